@@ -1,0 +1,3 @@
+//! The kernel IR, its passes, and the PTX printer and parser.
+
+pub mod abi;

@@ -1,0 +1,1 @@
+//! What a kernel can name: work loops, thread indices, shared memory, atomics, collectives and math.

@@ -1,0 +1,1 @@
+//! The macros that compile Rust functions and PTX templates into kernels.

@@ -1,0 +1,1 @@
+//! GPU kernels in plain Rust: devices, buffers, launches and graphs.
