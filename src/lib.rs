@@ -1,1 +1,3 @@
 //! What the examples, tests and benchmarks of the workspace share.
+
+pub mod accuracy;
