@@ -1,3 +1,30 @@
 //! What the examples, tests and benchmarks of the workspace share.
 
 pub mod accuracy;
+
+use gpu_runtime::{Device, DeviceKind};
+
+/// The CPU, the simulator, and the [GPU](gpu) if there is one. Each has a new stream, so tests can run side by side.
+pub fn devices() -> Vec<Device> {
+    [Device::cpu()].into_iter().chain(gpu()).collect()
+}
+
+/// The best GPU. Without one it says so and gives `None`, so that a test can skip that part.
+///
+/// # Panics
+/// If the driver is broken, or `GPU_DEVICE` names a GPU that does not open.
+pub fn gpu() -> Option<Device> {
+    let device = Device::best().expect("the best device opens");
+    if matches!(device.kind(), DeviceKind::Cuda(_)) {
+        return Some(device);
+    }
+    // Past the test harness's capture, once.
+    static NOTICE: std::sync::Once = std::sync::Once::new();
+    NOTICE.call_once(|| {
+        _ = std::io::Write::write_all(
+            &mut std::io::stderr(),
+            b"no GPU in use: the GPU parts of these tests are skipped\n",
+        );
+    });
+    None
+}

@@ -1,1 +1,27 @@
 //! The macros that compile Rust functions and PTX templates into kernels.
+
+mod graph;
+mod runtime_path;
+
+use proc_macro::TokenStream;
+
+/// Defines a struct that builds and runs a typed graph of kernels.
+///
+/// ```text
+/// graph! {
+///     pub Energy(x: [f32; n], y: [f32; n], scale: f32) -> (total: [f32; 1]) {
+///         triad(x, y, scale) -> mixed: [f32; n];
+///         sum_squares(mixed) -> total;
+///     }
+/// }
+/// let mut energy = Energy::build(&gpu, n)?;
+/// energy.run(&x, &y, 0.5, &mut total)?;
+/// ```
+///
+/// A node `f(a, &mut b) -> c` is the call `f(&builder, &a, &mut b, &mut c)`, so any function that takes a launcher can
+/// be one. A pin after an arrow starts each run at zero, and an input declared `mut` can be changed in place. The
+/// lowercase names in lengths are the parameters of `build`, in order of appearance.
+#[proc_macro]
+pub fn graph(input: TokenStream) -> TokenStream {
+    graph::expand(input.into()).into()
+}

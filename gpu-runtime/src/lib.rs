@@ -1,1 +1,64 @@
 //! GPU kernels in plain Rust: devices, buffers, launches and graphs.
+//!
+//! A [`Device`] owns [`Buffer`]s and runs kernels on them. Work is queued on a [`Stream`], and what went wrong in it
+//! is reported at the next wait. A [`GraphBuilder`] records the same calls, to replay them as one [`Graph`].
+
+mod argument;
+mod buffer;
+mod context;
+mod cuda;
+mod device;
+mod dump;
+mod error;
+mod function;
+mod graph;
+mod host;
+mod immediate;
+mod kernel;
+mod launcher;
+mod memory;
+mod nvrtc;
+mod operation;
+mod report;
+mod shape;
+mod source;
+mod stream;
+mod view;
+
+pub use argument::{Argument, Scalar};
+pub use buffer::Buffer;
+pub use bytemuck::{self, Pod, Zeroable};
+pub use device::{Device, DeviceKind};
+pub use error::{Error, Result};
+pub use gpu_macros::*;
+pub use graph::{Graph, GraphBuilder, ScalarPin};
+pub use half::{self, bf16, f16};
+pub use launcher::{Launcher, Shaped};
+pub use shape::{Extent, Shape};
+pub use source::{JitOptions, Source};
+pub use stream::Stream;
+pub use view::{AsView, AsViewMut, View, ViewMut};
+
+/// What most programs need: `use gpu_runtime::prelude::*;`.
+pub mod prelude {
+    pub use crate::{AsView, AsViewMut, Buffer, Device, Launcher, Pod, Scalar, Shape, Stream, View, ViewMut, Zeroable};
+    pub use gpu_macros::*;
+
+    pub use crate::{GraphBuilder, bf16, f16};
+}
+
+/// What the code that the macros generate is written against. It is no part of the stable API.
+#[doc(hidden)]
+pub mod __private {
+    pub use gpu_compiler::abi;
+
+    pub use crate::graph::pin_len;
+    pub use crate::kernel::{Code, Kernel, NoGrid, Site, SiteKind, Variant};
+    pub use crate::launcher::launch;
+    pub use crate::shape::Rules;
+
+    /// Running compiled host code.
+    pub mod host {
+        pub use crate::host::*;
+    }
+}

@@ -1,0 +1,120 @@
+//! What all the streams of one device share. There is one context for each device, and it lives as long as the process.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crate::function::{Body, Function, Program};
+use crate::kernel::{Code, Kernel, Variant};
+use crate::shape::{Capacity, Rules};
+use crate::source::{self, JitOptions, Source};
+use crate::{DeviceKind, Error, Result, cuda, dump, immediate};
+
+pub(crate) static CPU: Context = Context::new(DeviceKind::Cpu, None);
+pub(crate) static SIMULATOR: Context = Context::new(DeviceKind::Simulator, None);
+
+pub(crate) struct Context {
+    pub kind: DeviceKind,
+    pub gpu: Option<cuda::Gpu>,
+    /// By the address of their description.
+    functions: Mutex<BTreeMap<usize, Arc<Function>>>,
+    /// By tag, less one.
+    kernels: Mutex<Vec<&'static Kernel>>,
+    programs: Mutex<Vec<(Vec<Source<'static>>, Program)>>,
+}
+
+/// Locks a mutex that a panic can't leave inconsistent.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Context {
+    pub fn cuda(ordinal: usize) -> Result<&'static Self> {
+        static OPEN: Mutex<Vec<&'static Context>> = Mutex::new(Vec::new());
+        let kind = DeviceKind::Cuda(ordinal);
+        let mut open = lock(&OPEN);
+        if let Some(context) = open.iter().find(|context| context.kind == kind) {
+            return Ok(context);
+        }
+        let context = Box::leak(Box::new(Self::new(kind, Some(cuda::Gpu::open(ordinal)?))));
+        open.push(context);
+        Ok(context)
+    }
+
+    const fn new(kind: DeviceKind, gpu: Option<cuda::Gpu>) -> Self {
+        Self {
+            kind,
+            gpu,
+            functions: Mutex::new(BTreeMap::new()),
+            kernels: Mutex::new(Vec::new()),
+            programs: Mutex::new(Vec::new()),
+        }
+    }
+
+    /// The compute capability whose code the device runs, such as 90.
+    pub fn sm(&self) -> u32 {
+        self.gpu.as_ref().map_or(immediate::SM, |gpu| gpu.sm)
+    }
+
+    /// Loads `kernel` if this is its first use.
+    pub fn function(&'static self, kernel: &'static Kernel) -> Result<Arc<Function>> {
+        let key = std::ptr::from_ref(kernel).addr();
+        if let Some(function) = lock(&self.functions).get(&key) {
+            return Ok(function.clone());
+        }
+        // Unlocked, so that launches of other kernels go on while this one compiles.
+        let function = Arc::new(self.load(kernel)?);
+        Ok(lock(&self.functions).entry(key).or_insert(function).clone())
+    }
+
+    pub fn kernel_with_tag(&self, tag: u32) -> Option<&'static Kernel> {
+        lock(&self.kernels).get((tag as usize).checked_sub(1)?).copied()
+    }
+
+    pub fn compile(&'static self, sources: &[Source<'_>], options: JitOptions) -> Result<Program> {
+        let images = source::images(sources, self.sm())?;
+        match &self.gpu {
+            Some(gpu) => Ok(Program::Cuda(Arc::new(cuda::Module::compile(gpu, &images, options)?))),
+            None => Err(Error::unsupported("this device can't run PTX")),
+        }
+    }
+
+    pub fn entry(&self, program: &Program, entry: &str, rules: &Rules) -> Result<(Body, Capacity)> {
+        match program {
+            Program::Cuda(module) => {
+                let (function, capacity) = module.function(entry, rules)?;
+                Ok((Body::Cuda(function), capacity))
+            }
+        }
+    }
+
+    fn load(&'static self, kernel: &'static Kernel) -> Result<Function> {
+        dump::write_if_asked(kernel)?;
+        let (body, capacity) = match &kernel.host {
+            Some(code) if self.kind == DeviceKind::Cpu => (Body::Host(code), immediate::CAPACITY),
+            _ => self.entry(&self.program(kernel)?, kernel.entry, &kernel.rules)?,
+        };
+        let mut kernels = lock(&self.kernels);
+        kernels.push(kernel);
+        let tag = if kernel.takes_hidden { kernels.len() as u32 } else { 0 };
+        let &Kernel { name, parameters, overwrites, rules, .. } = kernel;
+        Ok(Function { name: name.into(), parameters, overwrites, tag, rules, capacity, body })
+    }
+
+    fn program(&'static self, kernel: &'static Kernel) -> Result<Program> {
+        let sources = match kernel.code {
+            Code::Linked(sources) => sources.to_vec(),
+            Code::Variants(variants) => {
+                let sm = self.sm();
+                let none = || Error::bad_launch(kernel.name, format!("it has no code that runs on sm_{sm}"));
+                vec![Source::Ptx(Variant::best(variants, sm).ok_or_else(none)?.ptx)]
+            }
+        };
+        let mut programs = lock(&self.programs);
+        if let Some((_, program)) = programs.iter().find(|(compiled, _)| *compiled == sources) {
+            return Ok(program.clone());
+        }
+        let program = self.compile(&sources, JitOptions::default())?;
+        programs.push((sources, program.clone()));
+        Ok(program)
+    }
+}

@@ -1,0 +1,53 @@
+//! The driver's events.
+
+use cudarc::driver::sys::{self, CUevent_flags, CUresult};
+
+use super::{Gpu, Handle};
+use crate::Result;
+
+pub(crate) struct Event {
+    gpu: &'static Gpu,
+    handle: Handle<sys::CUevent_st>,
+}
+
+impl Event {
+    pub(super) fn untimed(gpu: &'static Gpu) -> Result<Self> {
+        Self::new(gpu, CUevent_flags::CU_EVENT_DISABLE_TIMING)
+    }
+
+    pub(super) fn new(gpu: &'static Gpu, flags: CUevent_flags) -> Result<Self> {
+        // SAFETY: it writes the handle.
+        Ok(Self { gpu, handle: Handle::create(|out| unsafe { call!(gpu, cuEventCreate(out, flags as u32)) })? })
+    }
+
+    pub(super) fn record(&self, stream: Handle<sys::CUstream_st>) -> Result<()> {
+        // SAFETY: the event is alive, and streams are never destroyed.
+        unsafe { call!(self.gpu, cuEventRecord(self.handle.0, stream.0)) }
+    }
+
+    /// Holds the later work of `stream` back until the work before the last `record` is done.
+    pub(super) fn hold_back(&self, stream: Handle<sys::CUstream_st>) -> Result<()> {
+        // SAFETY: as in `record`.
+        unsafe { call!(self.gpu, cuStreamWaitEvent(stream.0, self.handle.0, 0)) }
+    }
+
+    pub fn synchronize(&self) -> Result<()> {
+        // SAFETY: the event is alive.
+        unsafe { call!(self.gpu, cuEventSynchronize(self.handle.0)) }
+    }
+
+    pub fn is_done(&self) -> Result<bool> {
+        // SAFETY: the event is alive.
+        match unsafe { call!(self.gpu, cuEventQuery(self.handle.0)) } {
+            Err(crate::Error::Driver { code, .. }) if code == CUresult::CUDA_ERROR_NOT_READY as u32 => Ok(false),
+            outcome => outcome.map(|()| true),
+        }
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: the driver keeps an event that is still pending until it completes.
+        _ = unsafe { call!(self.gpu, cuEventDestroy_v2(self.handle.0)) };
+    }
+}

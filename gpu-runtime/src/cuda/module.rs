@@ -1,0 +1,154 @@
+//! Compiling, linking and loading device code with the driver's JIT.
+
+use std::borrow::Cow;
+use std::ffi::{CString, c_void};
+use std::ptr::{null_mut, without_provenance_mut};
+use std::sync::Arc;
+
+use cudarc::driver::sys::{self, CUdevice_attribute, CUfunction_attribute, CUjit_option, CUjitInputType};
+
+use super::{Gpu, Handle, driver};
+use crate::shape::{Capacity, Rules};
+use crate::source::{Image, JitOptions};
+use crate::{Error, Result};
+
+const LOG_BYTES: usize = 64 << 10;
+
+/// Larger clusters are not portable, and the driver wants to be told.
+const MAX_PORTABLE_CLUSTER: u32 = 8;
+
+pub(crate) struct Module {
+    gpu: &'static Gpu,
+    handle: Handle<sys::CUmod_st>,
+}
+
+pub(crate) struct Function {
+    pub(super) handle: Handle<sys::CUfunc_st>,
+    _module: Arc<Module>,
+}
+
+/// The JIT's options as it takes them, and the logs that they point to.
+struct Jit {
+    keys: Vec<CUjit_option>,
+    values: Vec<*mut c_void>,
+    logs: [Vec<u8>; 2],
+}
+
+impl Module {
+    pub fn compile(gpu: &'static Gpu, images: &[Image<'_>], options: JitOptions) -> Result<Self> {
+        let mut jit = Jit::new(options);
+        let loaded = match images {
+            [image] => jit.load(gpu, terminated(image).1.as_ptr().cast()),
+            images => jit.link(gpu, images),
+        };
+        let log = jit.logs.map(|log| driver::text_in(&log)).join("\n").trim().to_owned();
+        match loaded {
+            Ok(handle) => Ok(Self { gpu, handle }),
+            Err(Error::Driver { message, .. }) => {
+                Err(Error::Compile { log: format!("{log}\n{message}").trim().into() })
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    pub fn function(self: &Arc<Self>, entry: &str, rules: &Rules) -> Result<(Function, Capacity)> {
+        use CUfunction_attribute::*;
+        let gpu = self.gpu;
+        let missing = || Error::bad_launch(entry, "its module has no entry of that name");
+        let name = CString::new(entry).map_err(|_| missing())?;
+        // SAFETY: the module is loaded, and the name is a C string.
+        let handle =
+            Handle::create(|out| unsafe { call!(gpu, cuModuleGetFunction(out, self.handle.0, name.as_ptr())) })
+                .map_err(|error| match error {
+                    Error::Driver { code, .. } if code == sys::CUresult::CUDA_ERROR_NOT_FOUND as u32 => missing(),
+                    error => error,
+                })?;
+        let shared_bytes = gpu.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
+        let (function, mut static_bytes, mut blocks) = (handle.0, 0, 0);
+        // SAFETY: the function is loaded, and each query writes one integer.
+        unsafe {
+            call!(gpu, cuFuncGetAttribute(&raw mut static_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function))?;
+            // A permission only: each launch gets what it asks for.
+            let dynamic_bytes = shared_bytes as i32 - static_bytes;
+            call!(gpu, cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, dynamic_bytes))?;
+            if rules.cluster > MAX_PORTABLE_CLUSTER {
+                call!(gpu, cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1))?;
+            }
+            if rules.cooperative {
+                let (threads, bytes) =
+                    (rules.block.iter().product::<u32>() as i32, rules.dynamic_shared_bytes as usize);
+                call!(gpu, cuOccupancyMaxActiveBlocksPerMultiprocessor(&raw mut blocks, function, threads, bytes))?;
+            }
+        }
+        let multiprocessors = gpu.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
+        let capacity = Capacity { shared_bytes, resident_blocks: blocks as u32 * multiprocessors };
+        Ok((Function { handle, _module: self.clone() }, capacity))
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        // SAFETY: nothing can launch its kernels any more, and those that were launched are done.
+        _ = self.gpu.synchronize().and_then(|()| unsafe { call!(self.gpu, cuModuleUnload(self.handle.0)) });
+    }
+}
+
+impl Jit {
+    fn new(options: JitOptions) -> Self {
+        use CUjit_option::*;
+        let mut logs = [vec![0; LOG_BYTES], vec![0; LOG_BYTES]];
+        let numbers = [
+            (CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, Some(LOG_BYTES as u32)),
+            (CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES, Some(LOG_BYTES as u32)),
+            (CU_JIT_MAX_REGISTERS, options.max_registers),
+            (CU_JIT_THREADS_PER_BLOCK, options.threads_per_block),
+            (CU_JIT_OPTIMIZATION_LEVEL, options.optimization_level),
+            (CU_JIT_GENERATE_DEBUG_INFO, options.debug.then_some(1)),
+            (CU_JIT_LOG_VERBOSE, options.verbose.then_some(1)),
+        ];
+        let numbers =
+            numbers.into_iter().filter_map(|(key, value)| Some((key, without_provenance_mut(value? as usize))));
+        let buffers = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_INFO_LOG_BUFFER].into_iter().zip(&mut logs);
+        let (keys, values) = numbers.chain(buffers.map(|(key, log)| (key, log.as_mut_ptr().cast::<c_void>()))).unzip();
+        Self { keys, values, logs }
+    }
+
+    fn load(&mut self, gpu: &Gpu, image: *const c_void) -> Result<Handle<sys::CUmod_st>> {
+        let (count, keys, values) = (self.keys.len() as u32, self.keys.as_mut_ptr(), self.values.as_mut_ptr());
+        // SAFETY: the image is terminated PTX or a whole cubin, and the logs have the sizes given.
+        Handle::create(|out| unsafe { call!(gpu, cuModuleLoadDataEx(out, image, count, keys, values)) })
+    }
+
+    fn link(&mut self, gpu: &Gpu, images: &[Image<'_>]) -> Result<Handle<sys::CUmod_st>> {
+        let (count, keys, values) = (self.keys.len() as u32, self.keys.as_mut_ptr(), self.values.as_mut_ptr());
+        // SAFETY: the options outlive the linker, as it requires, and the cubin is loaded before the linker frees it.
+        unsafe {
+            let linker = Handle::create(|out| call!(gpu, cuLinkCreate_v2(count, keys, values, out)))?.0;
+            let link = || {
+                for (index, image) in images.iter().enumerate() {
+                    let (kind, bytes) = terminated(image);
+                    let (data, name) = (bytes.as_ptr().cast_mut().cast(), format!("source {index}\0"));
+                    let name = name.as_ptr().cast();
+                    call!(gpu, cuLinkAddData_v2(linker, kind, data, bytes.len(), name, 0, null_mut(), null_mut()))?;
+                }
+                let (mut cubin, mut size) = (null_mut(), 0);
+                call!(gpu, cuLinkComplete(linker, &raw mut cubin, &raw mut size))?;
+                Handle::create(|out| call!(gpu, cuModuleLoadData(out, cubin)))
+            };
+            let module = link();
+            _ = call!(gpu, cuLinkDestroy(linker));
+            module
+        }
+    }
+}
+
+/// The bytes that the driver takes. It refuses PTX that is not ASCII, even in comments.
+fn terminated<'a>(image: &'a Image<'_>) -> (CUjitInputType, Cow<'a, [u8]>) {
+    match image {
+        Image::Cubin(bytes) => (CUjitInputType::CU_JIT_INPUT_CUBIN, Cow::Borrowed(bytes)),
+        Image::Ptx(text) => {
+            let ascii = text.bytes().map(|byte| if (1..128).contains(&byte) { byte } else { b'?' });
+            (CUjitInputType::CU_JIT_INPUT_PTX, ascii.chain([0]).collect())
+        }
+    }
+}

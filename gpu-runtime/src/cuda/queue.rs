@@ -1,0 +1,176 @@
+//! A stream's hold on a lane: submitting work, and waiting for it.
+
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use cudarc::driver::sys;
+use gpu_compiler::abi::{Hidden, Mailbox};
+
+use super::lane::{Lane, Mark};
+use super::{Executable, Gpu, Handle, Memory, node};
+use crate::Result;
+use crate::context::{Context, lock};
+use crate::memory::{Access, Storage};
+use crate::operation::{Operation, set_hidden};
+use crate::report::Report;
+
+/// How long a wait watches the mailbox before it asks the driver. A fault never signals.
+const POLL_TIME: Duration = Duration::from_micros(100);
+
+/// In a larger grid, counting the blocks in costs more than polling saves.
+const MAX_SIGNALLING_BLOCKS: u32 = 1024;
+
+pub(crate) struct Queue {
+    pub(super) gpu: &'static Gpu,
+    pub(super) lane: usize,
+    stream: Handle<sys::CUstream_st>,
+    mailbox: Handle<Mailbox>,
+    /// With no tag or signal yet.
+    hidden: Hidden,
+}
+
+impl Queue {
+    pub fn new(gpu: &'static Gpu) -> Result<Self> {
+        let mut lanes = lock(&gpu.lanes);
+        let lane = lanes.acquire(gpu)?;
+        let Lane { stream, control, ref mailbox, .. } = lanes.all[lane];
+        let hidden = Hidden { control, mailbox: mailbox.address(), tag: 0, signal: 0 };
+        Ok(Self { gpu, lane, stream, mailbox: Handle(mailbox.as_ptr().cast()), hidden })
+    }
+
+    pub fn allocate(&self, bytes: usize) -> Result<Memory> {
+        Memory::new(self.gpu, self.lane, bytes)
+    }
+
+    /// `parameters` must hold addresses inside `accesses` alone.
+    pub fn submit<'a>(
+        &self,
+        operation: &Operation,
+        parameters: &mut [u8],
+        accesses: impl Iterator<Item = Access<'a>>,
+    ) -> Result<()> {
+        self.enqueue(accesses, |lane| {
+            let signals = self.complete(operation, parameters, lane.expects_wait());
+            node::run(self.gpu, lane.stream, operation, parameters).map(|()| signals)
+        })
+    }
+
+    /// `signals` says whether the graph ends in a node that does.
+    pub fn replay<'a>(
+        &self,
+        graph: &Executable,
+        signals: bool,
+        accesses: impl Iterator<Item = Access<'a>>,
+    ) -> Result<()> {
+        self.enqueue(accesses, |lane| graph.launch(lane.stream).map(|()| signals))
+    }
+
+    /// Fills in the hidden parameter, if there is one. Returns whether the work will signal.
+    pub fn complete(&self, operation: &Operation, parameters: &mut [u8], wants_signal: bool) -> bool {
+        match operation {
+            Operation::Launch(function, geometry) if operation.takes_hidden() => {
+                let signals = wants_signal && matches!(geometry.grid, [..=MAX_SIGNALLING_BLOCKS, 1, 1]);
+                set_hidden(parameters, Hidden { tag: function.tag, signal: signals.into(), ..self.hidden });
+                signals
+            }
+            _ => false,
+        }
+    }
+
+    pub fn wait(&self, context: &Context) -> Result<Report> {
+        let mut lanes = lock(&self.gpu.lanes);
+        let Lane { submitted, completed, ref mut signals, .. } = lanes.all[self.lane];
+        if submitted > signals.waited {
+            (signals.period, signals.waited) = (submitted - signals.waited, submitted);
+        }
+        let signal = (signals.position == submitted).then_some(signals.count);
+        drop(lanes);
+        if completed == submitted || signal.is_some_and(|count| self.poll(count)) {
+            self.gpu.bind()?;
+        } else {
+            self.synchronize()?;
+        }
+
+        let mut lanes = lock(&self.gpu.lanes);
+        let lane = &mut lanes.all[self.lane];
+        lane.completed = lane.completed.max(submitted);
+        let mut report = Report::default();
+        if self.has_mail() {
+            // Another thread may have queued more since, and nothing may run while the mailbox is emptied.
+            self.synchronize()?;
+            // SAFETY: the lane is idle, and its lock keeps it so.
+            report.collect(context, unsafe { &mut *self.mailbox.0 });
+            lane.reset_control(self.gpu)?;
+        }
+        Ok(report)
+    }
+
+    /// `Mailbox::failure`, as it is now.
+    pub fn failure_word(&self) -> u64 {
+        let _lanes = lock(&self.gpu.lanes);
+        self.load_failure()
+    }
+
+    /// Orders `work` after what conflicts with its `accesses`. It returns whether it will signal.
+    pub(super) fn enqueue<'a>(
+        &self,
+        accesses: impl Iterator<Item = Access<'a>>,
+        work: impl FnOnce(&mut Lane) -> Result<bool>,
+    ) -> Result<()> {
+        let usages = accesses.filter_map(|access| match &access.allocation.storage {
+            Storage::Cuda(memory) => Some((&memory.usage, access.writes)),
+            Storage::Host(_) => None,
+        });
+        let mut lanes = lock(&self.gpu.lanes);
+        // Counted first: even if the work is refused, the lane may have been made to wait for another.
+        lanes.all[self.lane].submitted += 1;
+        let mark = Mark { lane: self.lane, position: lanes.all[self.lane].submitted };
+        for (usage, writes) in usages {
+            let mut usage = lock(usage);
+            usage.conflicts(writes).try_for_each(|earlier| lanes.order_after(self.lane, earlier))?;
+            usage.note(mark, writes);
+        }
+        let lane = &mut lanes.all[self.lane];
+        if work(lane)? {
+            (lane.signals.count, lane.signals.position) = (lane.signals.count.wrapping_add(1), mark.position);
+        }
+        Ok(())
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        // SAFETY: streams are never destroyed.
+        unsafe { call!(self.gpu, cuStreamSynchronize(self.stream.0)) }
+    }
+
+    /// Whether `count` grids have signalled before the time is up.
+    fn poll(&self, count: u32) -> bool {
+        // SAFETY: the mailbox is never freed, and the field is aligned.
+        let completed = unsafe { AtomicU32::from_ptr(&raw mut (*self.mailbox.0).completed) };
+        let start = Instant::now();
+        while start.elapsed() < POLL_TIME {
+            if completed.load(Ordering::Acquire).wrapping_sub(count).cast_signed() >= 0 {
+                return true;
+            }
+            std::hint::spin_loop();
+        }
+        false
+    }
+
+    fn load_failure(&self) -> u64 {
+        // SAFETY: the mailbox is never freed, and the field is aligned.
+        unsafe { AtomicU64::from_ptr(&raw mut (*self.mailbox.0).failure) }.load(Ordering::Acquire)
+    }
+
+    /// A log that overflowed is not empty, so its first word tells.
+    fn has_mail(&self) -> bool {
+        // SAFETY: as in `load_failure`.
+        let first_record = unsafe { AtomicU64::from_ptr(&raw mut (*self.mailbox.0).log[0]) };
+        self.load_failure() != 0 || first_record.load(Ordering::Acquire) != 0
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        lock(&self.gpu.lanes).spare.push(self.lane);
+    }
+}

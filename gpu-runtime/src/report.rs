@@ -1,0 +1,55 @@
+//! Turns what kernels left in a stream's mailbox into an error and printed text.
+
+use gpu_compiler::abi::Mailbox;
+
+use crate::Error;
+use crate::context::Context;
+use crate::kernel::{Kernel, Site, SiteKind};
+
+/// What a stream's work has had to say since the last wait.
+#[derive(Default)]
+pub(crate) struct Report {
+    pub failure: Option<Error>,
+    pub printed: String,
+}
+
+impl Report {
+    /// Adds what is in `mailbox`, and leaves it as new. An earlier failure wins.
+    pub fn collect(&mut self, context: &Context, mailbox: &mut Mailbox) {
+        let mut failure_message = None;
+        let mut read = 0;
+        while let Some((&header, rest)) = mailbox.log[read..].split_first()
+            && let Some((_, site)) = site(context, header)
+            && let Some(words) = rest.get(..site.words as usize)
+        {
+            let text = || site.format.map_or_else(|| site.message.into(), |format| format(words));
+            match site.kind {
+                SiteKind::Print => self.printed.push_str(&text()),
+                SiteKind::Failure if header == mailbox.failure => _ = failure_message.get_or_insert_with(text),
+                SiteKind::Failure => {}
+            }
+            read += 1 + words.len();
+        }
+        mailbox.log[..read].fill(0);
+        if mailbox.log_overflowed != 0 {
+            self.printed.push_str("(kernels printed more than a stream holds between waits; the rest was dropped)\n");
+            mailbox.log.fill(0);
+        }
+        if self.failure.is_none() {
+            self.failure = failure(context, mailbox.failure, failure_message);
+        }
+        (mailbox.failure, mailbox.completed, mailbox.log_overflowed) = (0, 0, 0);
+    }
+}
+
+/// The error that a mailbox's `failure` word stands for, if any.
+pub(crate) fn failure(context: &Context, word: u64, message: Option<String>) -> Option<Error> {
+    let (kernel, site) = site(context, word)?;
+    let message = message.unwrap_or_else(|| site.message.into());
+    Some(Error::KernelFailed { kernel: kernel.name, file: site.file, line: site.line, message })
+}
+
+fn site(context: &Context, word: u64) -> Option<(&'static Kernel, &'static Site)> {
+    let kernel = context.kernel_with_tag((word >> 32) as u32)?;
+    Some((kernel, kernel.sites.get(word as u32 as usize)?))
+}
