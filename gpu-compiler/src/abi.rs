@@ -50,6 +50,9 @@ pub struct Mailbox {
 }
 
 /// The PTX that ends every compiled kernel. Every thread gets here, unless the kernel has failed.
+///
+/// A fence at system scope would add 0.7 us to a wait, so there is none: a thread that writes host memory, such as the
+/// mailbox, runs its own afterwards. Only grids of one dimension are asked to signal.
 pub const SIGNAL_COMPLETION: &str = "\
 \t{
 \t.reg .pred %skip;
@@ -69,11 +72,12 @@ pub const SIGNAL_COMPLETION: &str = "\
 \tld.param.u64 %mailbox, [hidden+8];
 \tmov.u32 %b, %nctaid.x;
 \tsub.u32 %b, %b, 1;
+\tld.relaxed.gpu.global.u32 %c, [%control+20];
 \tatom.acq_rel.gpu.global.inc.u32 %a, [%control+16], %b;
 \tsetp.ne.u32 %skip, %a, %b;
 \t@%skip ret;
-\tatom.relaxed.gpu.global.add.u32 %a, [%control+20], 1;
-\tadd.u32 %a, %a, 1;
-\tst.release.sys.global.u32 [%mailbox+8], %a;
+\tadd.u32 %c, %c, 1;
+\tst.relaxed.sys.global.u32 [%mailbox+8], %c;
+\tst.relaxed.gpu.global.u32 [%control+20], %c;
 \t}
 ";

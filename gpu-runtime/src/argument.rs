@@ -20,9 +20,22 @@ pub struct Argument<'a> {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Value<'a> {
-    Slice { region: Region<'a>, len: usize, writes: bool },
-    Scalar { bytes: &'a [u8], align: usize },
-    ScalarPin { pin: PinId, size: usize, align: usize },
+    /// Without `passes_len`, the kernel gets the address alone.
+    Slice {
+        region: Region<'a>,
+        len: usize,
+        writes: bool,
+        passes_len: bool,
+    },
+    Scalar {
+        bytes: &'a [u8],
+        align: usize,
+    },
+    ScalarPin {
+        pin: PinId,
+        size: usize,
+        align: usize,
+    },
 }
 
 /// The type of a scalar, or of a slice's elements.
@@ -41,17 +54,31 @@ impl ElementType {
 impl<'a> Argument<'a> {
     /// Memory that is only read.
     pub fn view<T: 'static>(view: View<'a, T>) -> Self {
-        Self::new::<T>(Value::Slice { region: view.region, len: view.len(), writes: false })
+        Self::slice(view, false, true)
     }
 
     /// Memory that may be written.
     pub fn view_mut<T: 'static>(view: ViewMut<'a, T>) -> Self {
-        Self::new::<T>(Value::Slice { region: view.0.region, len: view.len(), writes: true })
+        Self::slice(view.0, true, true)
+    }
+
+    /// The address of memory that is only read, without its length: CUDA C's `const T *`.
+    pub fn pointer<T: 'static>(view: View<'a, T>) -> Self {
+        Self::slice(view, false, false)
+    }
+
+    /// The address of memory that may be written, without its length: CUDA C's `T *`.
+    pub fn pointer_mut<T: 'static>(view: ViewMut<'a, T>) -> Self {
+        Self::slice(view.0, true, false)
     }
 
     /// A value.
     pub fn scalar<T: NoUninit>(value: &'a T) -> Self {
         Self::new::<T>(Value::Scalar { bytes: bytemuck::bytes_of(value), align: align_of::<T>() })
+    }
+
+    fn slice<T: 'static>(view: View<'a, T>, writes: bool, passes_len: bool) -> Self {
+        Self::new::<T>(Value::Slice { region: view.region, len: view.len(), writes, passes_len })
     }
 
     pub(crate) fn new<T: 'static>(value: Value<'a>) -> Self {

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::function::{Body, Function, Program};
+use crate::function::{Body, Function};
 use crate::kernel::{Code, Kernel, Variant};
-use crate::shape::{Capacity, Rules};
-use crate::source::{self, JitOptions, Source};
+use crate::program::Program;
+use crate::source::{JitOptions, Source};
 use crate::{DeviceKind, Error, Result, cuda, dump, immediate};
 
 pub(crate) static CPU: Context = Context::new(DeviceKind::Cpu, None);
@@ -70,28 +70,11 @@ impl Context {
         lock(&self.kernels).get((tag as usize).checked_sub(1)?).copied()
     }
 
-    pub fn compile(&'static self, sources: &[Source<'_>], options: JitOptions) -> Result<Program> {
-        let images = source::images(sources, self.sm())?;
-        match &self.gpu {
-            Some(gpu) => Ok(Program::Cuda(Arc::new(cuda::Module::compile(gpu, &images, options)?))),
-            None => Err(Error::unsupported("this device can't run PTX")),
-        }
-    }
-
-    pub fn entry(&self, program: &Program, entry: &str, rules: &Rules) -> Result<(Body, Capacity)> {
-        match program {
-            Program::Cuda(module) => {
-                let (function, capacity) = module.function(entry, rules)?;
-                Ok((Body::Cuda(function), capacity))
-            }
-        }
-    }
-
     fn load(&'static self, kernel: &'static Kernel) -> Result<Function> {
         dump::write_if_asked(kernel)?;
         let (body, capacity) = match &kernel.host {
             Some(code) if self.kind == DeviceKind::Cpu => (Body::Host(code), immediate::CAPACITY),
-            _ => self.entry(&self.program(kernel)?, kernel.entry, &kernel.rules)?,
+            _ => self.program(kernel)?.entry(kernel.entry, &kernel.rules)?,
         };
         let mut kernels = lock(&self.kernels);
         kernels.push(kernel);
@@ -113,7 +96,7 @@ impl Context {
         if let Some((_, program)) = programs.iter().find(|(compiled, _)| *compiled == sources) {
             return Ok(program.clone());
         }
-        let program = self.compile(&sources, JitOptions::default())?;
+        let program = Program::compile(self, &sources, JitOptions::default())?;
         programs.push((sources, program.clone()));
         Ok(program)
     }

@@ -1,6 +1,7 @@
 //! Everything that can go wrong, as one type.
 
 use std::fmt;
+use std::path::PathBuf;
 
 /// The result of anything that a device does.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -80,6 +81,20 @@ pub enum Error {
         /// What failed.
         message: String,
     },
+    /// The simulator found a race, a bad access or a deadlock, or met an instruction that it lacks.
+    Simulator {
+        /// The kernel's name.
+        kernel: String,
+        /// What it found, and where.
+        fault: Box<gpu_sim::Error>,
+    },
+    /// A file could not be read.
+    File {
+        /// The file.
+        path: PathBuf,
+        /// What the operating system said.
+        reason: String,
+    },
     /// PTX or CUDA C did not compile or link.
     Compile {
         /// The compiler's messages.
@@ -113,6 +128,10 @@ impl Error {
 
     pub(crate) fn bad_launch(kernel: &str, reason: impl Into<String>) -> Self {
         Self::BadLaunch { kernel: kernel.into(), reason: reason.into() }
+    }
+
+    pub(crate) fn no_entry(name: &str) -> Self {
+        Self::bad_launch(name, "its module has no entry of that name")
     }
 
     pub(crate) fn unsupported(reason: impl Into<String>) -> Self {
@@ -149,6 +168,8 @@ impl fmt::Display for Error {
             Self::KernelFailed { kernel, file, line, message } => {
                 write!(f, "kernel `{kernel}` failed at {file}:{line}: {message}")
             }
+            Self::Simulator { kernel, fault } => write!(f, "the simulator stopped kernel `{kernel}`: {fault}"),
+            Self::File { path, reason } => write!(f, "can't read {}: {reason}", path.display()),
             Self::Compile { log } => write!(f, "compilation failed:\n{log}"),
             Self::Unsupported { reason } => f.write_str(reason),
             Self::Driver { call, message, .. } => write!(f, "{call} failed with {message}"),

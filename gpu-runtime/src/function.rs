@@ -1,9 +1,7 @@
 //! Code that a device has loaded.
 
-use std::sync::Arc;
-
 use crate::shape::{Capacity, Rules};
-use crate::{cuda, host};
+use crate::{Result, cuda, host, immediate};
 
 /// A kernel that is ready to launch on one device.
 pub(crate) struct Function {
@@ -20,10 +18,16 @@ pub(crate) struct Function {
 pub(crate) enum Body {
     Cuda(cuda::Function),
     Host(&'static host::Code),
+    Simulated(immediate::Entry),
 }
 
-/// Compiled and linked sources.
-#[derive(Clone)]
-pub(crate) enum Program {
-    Cuda(Arc<cuda::Module>),
+impl Body {
+    /// The offset and size of each parameter of an entry in PTX.
+    pub fn parameters(&self) -> Result<Vec<(usize, usize)>> {
+        match self {
+            Self::Cuda(function) => function.parameters(),
+            Self::Simulated(entry) => Ok(entry.parameters()),
+            Self::Host(_) => unreachable!("modules hold no host code"),
+        }
+    }
 }

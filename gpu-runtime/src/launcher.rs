@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use crate::argument::{Argument, Value};
+use crate::argument::Argument;
 use crate::function::Function;
 use crate::kernel::{Kernel, NoGrid};
 use crate::memory::Region;
@@ -133,7 +133,7 @@ impl<'a> Sink<'a> {
 
     fn fill_words(self, region: Region<'_>, word: &[u8]) -> Result<()> {
         let pattern = word.iter().rev().fold(0, |pattern, &byte| pattern << 8 | u32::from(byte));
-        let destination = Argument::new::<u8>(Value::Slice { region, len: region.bytes / word.len(), writes: true });
+        let destination = Argument::view_mut(ViewMut(View::<u8>::new(region, region.bytes / word.len())));
         self.submit(Operation::Fill { pattern, width: word.len() }, &[destination])
     }
 

@@ -85,7 +85,7 @@ impl Operation {
             let address = address(index, offset).map_err(|reason| self.bad_argument(index, reason))?;
             match argument.value {
                 Value::Slice { len, .. } => {
-                    slot.copy_from_slice(bytemuck::bytes_of(&RawSlice { address, len: len as u64 }));
+                    slot.copy_from_slice(&bytemuck::bytes_of(&RawSlice { address, len: len as u64 })[..size]);
                 }
                 Value::Scalar { bytes, .. } => slot.copy_from_slice(bytes),
                 Value::ScalarPin { .. } => {}
@@ -100,9 +100,14 @@ impl Operation {
 }
 
 impl Value<'_> {
+    /// The parameters of a PTX entry that it fills.
+    pub fn parts(self) -> usize {
+        1 + usize::from(matches!(self, Self::Slice { passes_len: true, .. }))
+    }
+
     pub fn size_and_align(self) -> (usize, usize) {
         match self {
-            Self::Slice { .. } => (size_of::<RawSlice>(), align_of::<RawSlice>()),
+            Self::Slice { .. } => (self.parts() * size_of::<u64>(), align_of::<u64>()),
             Self::Scalar { bytes, align } => (bytes.len(), align),
             Self::ScalarPin { size, align, .. } => (size, align),
         }

@@ -70,23 +70,31 @@ impl Stream {
     pub fn download_into<T: Pod>(&self, source: impl AsView<T>, destination: &mut [T]) -> Result<()> {
         let source = source.as_view();
         Error::unless_equal_lengths(source.len(), destination.len())?;
-        self.read(source.region, bytemuck::cast_slice_mut(destination))
+        self.read(source.region, bytemuck::cast_slice_mut(destination))?;
+        self.wait()
     }
 
     /// Waits for all queued work, writes what kernels printed to standard output, and returns the first failure.
     pub fn wait(&self) -> Result<()> {
-        let mut printed = String::new();
-        let outcome = self.wait_capturing(&mut printed);
-        if !printed.is_empty() {
-            print!("{printed}");
-        }
-        outcome
+        printing(|printed| self.wait_capturing(printed))
     }
 
     /// As [`wait`](Self::wait), but appends what kernels printed to `printed`.
     pub fn wait_capturing(&self, printed: &mut String) -> Result<()> {
-        let report = self.queue().wait(self.context())?;
+        self.queue().finish()?;
+        let outcome = self.take_report(printed);
         self.0.waits.fetch_add(1, Ordering::Relaxed);
+        lock(&self.0.sources).clear();
+        outcome
+    }
+
+    /// Reports as `wait` does, on the work that is over.
+    pub(crate) fn report_so_far(&self) -> Result<()> {
+        printing(|printed| self.take_report(printed))
+    }
+
+    fn take_report(&self, printed: &mut String) -> Result<()> {
+        let report = self.queue().take_report(self.context())?;
         printed.push_str(&report.printed);
         self.failure_of_sources().or(report.failure).map_or(Ok(()), Err)
     }
@@ -165,19 +173,23 @@ impl Stream {
     /// Notes where the data comes from and who changes it, so that no result of a failed kernel is read as good.
     pub(crate) fn track(&self, access: Access<'_>) {
         let mut writer = lock(&access.allocation.writer);
+        self.note_source(&writer);
+        if access.writes {
+            *writer = self.as_writer();
+        }
+    }
+
+    pub(crate) fn note_source(&self, writer: &Writer) {
         let source = &writer.stream.0;
         if !Arc::ptr_eq(source, &self.0) && source.waits.load(Ordering::Relaxed) == writer.waits {
             let mut sources = lock(&self.0.sources);
             sources.retain(|(known, _)| known.strong_count() > 0 && known.as_ptr() != Arc::as_ptr(source));
             sources.push((Arc::downgrade(source), writer.waits));
         }
-        if access.writes {
-            *writer = self.as_writer();
-        }
     }
 
     fn failure_of_sources(&self) -> Option<Error> {
-        let sources = std::mem::take(&mut *lock(&self.0.sources));
+        let sources = lock(&self.0.sources).clone();
         sources.into_iter().find_map(|(source, waits)| {
             let source = source.upgrade().filter(|source| source.waits.load(Ordering::Relaxed) == waits)?;
             match &source.queue {
@@ -187,7 +199,7 @@ impl Stream {
         })
     }
 
-    fn write(&self, source: &[u8], destination: Region<'_>) -> Result<()> {
+    pub(crate) fn write(&self, source: &[u8], destination: Region<'_>) -> Result<()> {
         let access = self.transfer_access(destination, true)?;
         match self.queue() {
             Queue::Cuda(queue) => queue.upload(source, access)?,
@@ -199,7 +211,7 @@ impl Stream {
         Ok(())
     }
 
-    fn read(&self, source: Region<'_>, destination: &mut [u8]) -> Result<()> {
+    pub(crate) fn read(&self, source: Region<'_>, destination: &mut [u8]) -> Result<()> {
         let access = self.transfer_access(source, false)?;
         match self.queue() {
             Queue::Cuda(queue) => queue.download(access, destination)?,
@@ -208,14 +220,31 @@ impl Stream {
                 immediate::copy(unsafe { immediate::bytes(access.address, access.bytes) }, destination)
             }
         }
-        self.wait()
+        Ok(())
     }
 }
 
+/// Writes what `report` collects to standard output.
+fn printing(report: impl FnOnce(&mut String) -> Result<()>) -> Result<()> {
+    let mut printed = String::new();
+    let outcome = report(&mut printed);
+    if !printed.is_empty() {
+        print!("{printed}");
+    }
+    outcome
+}
+
 impl Queue {
-    fn wait(&self, context: &Context) -> Result<Report> {
+    pub fn finish(&self) -> Result<()> {
         match self {
-            Self::Cuda(queue) => queue.wait(context),
+            Self::Cuda(queue) => queue.finish(),
+            Self::Immediate(_) => Ok(()),
+        }
+    }
+
+    fn take_report(&self, context: &Context) -> Result<Report> {
+        match self {
+            Self::Cuda(queue) => queue.take_report(context),
             Self::Immediate(queue) => Ok(queue.take_report()),
         }
     }
@@ -225,7 +254,7 @@ impl Drop for Shared {
     /// Nobody is left to return a failure to, and it must not pass unseen.
     fn drop(&mut self) {
         use std::io::Write;
-        let Ok(report) = self.queue.wait(self.context) else { return };
+        let Ok(report) = self.queue.finish().and_then(|()| self.queue.take_report(self.context)) else { return };
         _ = std::io::stdout().write_all(report.printed.as_bytes());
         if let Some(failure) = report.failure {
             _ = writeln!(std::io::stderr(), "a stream was dropped before this was reported: {failure}");

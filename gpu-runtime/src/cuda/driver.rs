@@ -5,6 +5,7 @@ use std::ffi::{CStr, c_char};
 use std::sync::OnceLock;
 
 use cudarc::driver::sys::{self, CUdevice, CUdevice_attribute, CUresult};
+use libloading::Library;
 
 use crate::{Error, Result};
 
@@ -35,11 +36,7 @@ pub(crate) fn strongest_first() -> Result<Vec<usize>> {
 
 /// The CUDA version that the driver supports.
 pub(crate) fn version() -> Result<(u32, u32)> {
-    static PRESENT: OnceLock<bool> = OnceLock::new();
-    // SAFETY: loading the driver's library runs only its own initializers.
-    if !*PRESENT.get_or_init(|| unsafe { sys::is_culib_present() }) {
-        return Err(Error::NoDriver);
-    }
+    library()?;
     let mut version = 0;
     // SAFETY: the library is there, and this call needs no initialization.
     check("cuDriverGetVersion", unsafe { sys::cuDriverGetVersion(&raw mut version) })?;
@@ -85,6 +82,29 @@ pub(super) fn text_in(buffer: &[u8]) -> String {
     String::from_utf8_lossy(CStr::from_bytes_until_nul(buffer).map_or(buffer, CStr::to_bytes)).into_owned()
 }
 
+/// For what cudarc can't do without a panic, or in every version of its bindings: finding out what is there.
+pub(super) fn library() -> Result<&'static Library> {
+    static LIBRARY: OnceLock<Option<Library>> = OnceLock::new();
+    let name = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
+    // SAFETY: loading the driver's library runs only its own initializers.
+    LIBRARY.get_or_init(|| unsafe { Library::new(name) }.ok()).as_ref().ok_or(Error::NoDriver)
+}
+
+/// Reads the driver's PTX compiler from disk while the driver starts. On a machine that has not used it yet,
+/// faulting its pages in one by one would add 60 ms to the first launch.
+fn prefetch_compiler() {
+    let read = || {
+        let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
+        let driver =
+            maps.lines().filter_map(|line| line.get(line.find('/')?..)).find(|path| path.contains("/libcuda.so"))?;
+        let mut compiler = std::fs::File::open(driver.replace("/libcuda.so", "/libnvidia-ptxjitcompiler.so")).ok()?;
+        std::io::copy(&mut std::io::BufReader::with_capacity(1 << 20, &mut compiler), &mut std::io::sink()).ok()
+    };
+    if cfg!(target_os = "linux") {
+        _ = std::thread::Builder::new().name("jit-prefetch".into()).spawn(read);
+    }
+}
+
 /// Starts the driver once, and counts its GPUs.
 fn initialize() -> Result<usize> {
     static COUNT: OnceLock<Result<usize>> = OnceLock::new();
@@ -93,6 +113,7 @@ fn initialize() -> Result<usize> {
         if found < NEEDED_VERSION {
             return Err(Error::OldDriver { found, needed: NEEDED_VERSION });
         }
+        prefetch_compiler();
         // SAFETY: the library is there.
         match unsafe { sys::cuInit(0) } {
             CUresult::CUDA_ERROR_NO_DEVICE => return Ok(0),

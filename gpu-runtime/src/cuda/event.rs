@@ -1,9 +1,12 @@
 //! The driver's events.
 
+use std::time::Duration;
+
 use cudarc::driver::sys::{self, CUevent_flags, CUresult};
 
-use super::{Gpu, Handle};
+use super::{Gpu, Handle, Mark};
 use crate::Result;
+use crate::context::lock;
 
 pub(crate) struct Event {
     gpu: &'static Gpu,
@@ -31,9 +34,26 @@ impl Event {
         unsafe { call!(self.gpu, cuStreamWaitEvent(stream.0, self.handle.0, 0)) }
     }
 
-    pub fn synchronize(&self) -> Result<()> {
+    pub(super) fn synchronize(&self) -> Result<()> {
         // SAFETY: the event is alive.
         unsafe { call!(self.gpu, cuEventSynchronize(self.handle.0)) }
+    }
+
+    /// Waits for an event that was recorded at `mark`, after which no other lane has to.
+    pub fn synchronize_at(&self, mark: Mark) -> Result<()> {
+        self.synchronize()?;
+        lock(&self.gpu.lanes).all[mark.lane].note_completed(mark.position);
+        Ok(())
+    }
+
+    /// Both must be timed, and done.
+    pub fn elapsed_since(&self, start: &Self) -> Result<Duration> {
+        self.gpu.bind()?;
+        // SAFETY: both events are alive. This wrapper knows the function's name in each version of the bindings.
+        match unsafe { cudarc::driver::result::event::elapsed(start.handle.0, self.handle.0) } {
+            Ok(milliseconds) => Ok(Duration::from_secs_f64(f64::from(milliseconds).max(0.0) / 1e3)),
+            Err(error) => self.gpu.check("cuEventElapsedTime", error.0).map(|()| Duration::ZERO),
+        }
     }
 
     pub fn is_done(&self) -> Result<bool> {

@@ -126,6 +126,10 @@ impl Lane {
         unsafe { call!(gpu, cuMemsetD8Async(self.control, 0, size_of::<Control>(), self.stream.0)) }
     }
 
+    pub fn note_completed(&mut self, position: u64) {
+        self.completed = self.completed.max(position);
+    }
+
     pub fn note_follows(&mut self, mark: Mark) {
         self.follows.resize(self.follows.len().max(mark.lane + 1), 0);
         self.follows[mark.lane] = self.follows[mark.lane].max(mark.position);

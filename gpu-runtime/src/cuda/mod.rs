@@ -18,14 +18,18 @@ mod module;
 mod node;
 mod pool;
 mod queue;
+mod replay;
 mod transfer;
 
-pub(crate) use driver::{count, strongest_first};
+pub(crate) use driver::{count, strongest_first, version};
+pub(crate) use event::Event;
 pub(crate) use gpu::Gpu;
 pub(crate) use graph::Executable;
+pub(crate) use lane::Mark;
 pub(crate) use module::{Function, Module};
 pub(crate) use pool::Memory;
 pub(crate) use queue::Queue;
+pub(crate) use transfer::Pinned;
 
 /// A pointer that the driver gave out, and takes back on any thread.
 struct Handle<T>(*mut T);

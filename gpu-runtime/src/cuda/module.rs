@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use cudarc::driver::sys::{self, CUdevice_attribute, CUfunction_attribute, CUjit_option, CUjitInputType};
 
+use super::replay::Replays;
 use super::{Gpu, Handle, driver};
 use crate::shape::{Capacity, Rules};
 use crate::source::{Image, JitOptions};
@@ -20,11 +21,14 @@ const MAX_PORTABLE_CLUSTER: u32 = 8;
 pub(crate) struct Module {
     gpu: &'static Gpu,
     handle: Handle<sys::CUmod_st>,
+    pub log: String,
 }
 
 pub(crate) struct Function {
     pub(super) handle: Handle<sys::CUfunc_st>,
-    _module: Arc<Module>,
+    pub(super) replays: Replays,
+    /// Last, so that the graphs go before it.
+    module: Arc<Module>,
 }
 
 /// The JIT's options as it takes them, and the logs that they point to.
@@ -43,7 +47,7 @@ impl Module {
         };
         let log = jit.logs.map(|log| driver::text_in(&log)).join("\n").trim().to_owned();
         match loaded {
-            Ok(handle) => Ok(Self { gpu, handle }),
+            Ok(handle) => Ok(Self { gpu, handle, log }),
             Err(Error::Driver { message, .. }) => {
                 Err(Error::Compile { log: format!("{log}\n{message}").trim().into() })
             }
@@ -54,7 +58,7 @@ impl Module {
     pub fn function(self: &Arc<Self>, entry: &str, rules: &Rules) -> Result<(Function, Capacity)> {
         use CUfunction_attribute::*;
         let gpu = self.gpu;
-        let missing = || Error::bad_launch(entry, "its module has no entry of that name");
+        let missing = || Error::no_entry(entry);
         let name = CString::new(entry).map_err(|_| missing())?;
         // SAFETY: the module is loaded, and the name is a C string.
         let handle =
@@ -82,7 +86,26 @@ impl Module {
         }
         let multiprocessors = gpu.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
         let capacity = Capacity { shared_bytes, resident_blocks: blocks as u32 * multiprocessors };
-        Ok((Function { handle, _module: self.clone() }, capacity))
+        Ok((Function { handle, replays: Replays::default(), module: self.clone() }, capacity))
+    }
+}
+
+impl Function {
+    /// The offset and size of each parameter.
+    pub fn parameters(&self) -> Result<Vec<(usize, usize)>> {
+        type GetInfo = unsafe extern "C" fn(sys::CUfunction, usize, *mut usize, *mut usize) -> sys::CUresult;
+        // SAFETY: that is its type in cuda.h.
+        let Ok(get_info) = (unsafe { driver::library()?.get::<GetInfo>("cuFuncGetParamInfo") }) else {
+            return Err(Error::OldDriver { found: driver::version()?, needed: (12, 4) });
+        };
+        self.module.gpu.bind()?;
+        let parameter = |index| {
+            let (mut offset, mut size) = (0, 0);
+            // SAFETY: the function is loaded. The driver refuses an index past the last.
+            let result = unsafe { get_info(self.handle.0, index, &raw mut offset, &raw mut size) };
+            (result == sys::CUresult::CUDA_SUCCESS).then_some((offset, size))
+        };
+        Ok((0..).map_while(parameter).collect())
     }
 }
 

@@ -51,6 +51,11 @@ pub(super) fn run(gpu: &Gpu, stream: Handle<sys::CUstream_st>, operation: &Opera
     }
 }
 
+pub(super) fn loaded(function: &Function) -> &super::Function {
+    let Body::Cuda(loaded) = &function.body else { unreachable!("a function is launched where it was loaded") };
+    loaded
+}
+
 /// Lends `then` a description of the launch, which points into this stack frame.
 pub(super) fn with_kernel<R>(
     function: &Function,
@@ -58,7 +63,6 @@ pub(super) fn with_kernel<R>(
     parameters: &[u8],
     then: impl FnOnce(&sys::CUDA_KERNEL_NODE_PARAMS) -> R,
 ) -> R {
-    let Body::Cuda(loaded) = &function.body else { unreachable!("a function is launched where it was loaded") };
     let mut size = parameters.len();
     let mut extra: [*mut c_void; 5] = [
         without_provenance_mut(sys::CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT as usize),
@@ -69,7 +73,7 @@ pub(super) fn with_kernel<R>(
     ];
     let Geometry { grid, block, dynamic_shared_bytes } = geometry;
     then(&sys::CUDA_KERNEL_NODE_PARAMS {
-        func: loaded.handle.0,
+        func: loaded(function).handle.0,
         gridDimX: grid[0],
         gridDimY: grid[1],
         gridDimZ: grid[2],

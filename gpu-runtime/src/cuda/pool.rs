@@ -8,10 +8,10 @@ use super::gpu::or_out_of_memory;
 use super::lane::Usage;
 use crate::context::lock;
 use crate::memory::ALIGNMENT;
-use crate::{Error, Result};
+use crate::{Error, MemoryInfo, Result};
 
 /// The driver's unit for large allocations.
-const PAGE: usize = 2 << 20;
+pub(super) const PAGE: usize = 2 << 20;
 
 /// The part of the GPU's memory that freed blocks may hold.
 const KEPT_FRACTION: usize = 4;
@@ -20,7 +20,7 @@ const KEPT_FRACTION: usize = 4;
 const CANDIDATES: usize = 16;
 
 pub(crate) struct Memory {
-    gpu: &'static Gpu,
+    pub(super) gpu: &'static Gpu,
     address: u64,
     bytes: usize,
     pub(super) usage: Mutex<Usage>,
@@ -39,7 +39,7 @@ impl Memory {
         let bytes = size_class(wanted);
         let (address, usage) = match reuse(gpu, lane, bytes) {
             Some(block) => block,
-            None => (gpu.allocate(bytes).map_err(|error| or_out_of_memory(error, wanted))?, Usage::fresh()),
+            None => (gpu.allocate(bytes, wanted)?, Usage::fresh()),
         };
         Ok(Self { gpu, address, bytes, usage: Mutex::new(usage) })
     }
@@ -47,19 +47,21 @@ impl Memory {
     pub fn address(&self) -> u64 {
         self.address
     }
-}
 
-impl Drop for Memory {
-    fn drop(&mut self) {
+    fn return_to_pool(&self) -> Result<()> {
         let usage = std::mem::take(&mut *lock(&self.usage));
         let mut pool = lock(&self.gpu.pool);
         pool.freed.entry(self.bytes).or_default().push((self.address, usage));
         pool.freed_bytes += self.bytes;
         let is_full = pool.freed_bytes > pool.total_bytes / KEPT_FRACTION;
         drop(pool);
-        if is_full {
-            _ = self.gpu.release_freed_memory();
-        }
+        if is_full { self.gpu.release_freed_memory() } else { Ok(()) }
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        _ = self.return_to_pool();
     }
 }
 
@@ -81,16 +83,26 @@ impl Gpu {
         freed.into_values().flatten().try_for_each(|(address, _)| unsafe { call!(self, cuMemFree_v2(address)) })
     }
 
-    fn allocate(&self, bytes: usize) -> Result<u64> {
+    pub fn memory(&self) -> Result<MemoryInfo> {
+        let (mut free_bytes, mut total_bytes) = (0, 0);
+        // SAFETY: it writes the two sizes.
+        unsafe { call!(self, cuMemGetInfo_v2(&raw mut free_bytes, &raw mut total_bytes))? };
+        Ok(MemoryInfo { free_bytes, pooled_bytes: lock(&self.pool).freed_bytes, total_bytes })
+    }
+
+    /// `wanted` is the size before rounding, for the error.
+    pub(super) fn allocate(&self, bytes: usize, wanted: usize) -> Result<u64> {
         if bytes > lock(&self.pool).total_bytes {
-            return Err(Error::OutOfMemory { bytes });
+            return Err(Error::OutOfMemory { bytes: wanted });
         }
         let attempt = || {
             let mut address = 0;
             // SAFETY: it writes the address.
             unsafe { call!(self, cuMemAlloc_v2(&raw mut address, bytes)) }.map(|()| address)
         };
-        attempt().or_else(|_| self.release_freed_memory().and_then(|()| attempt()))
+        attempt()
+            .or_else(|_| self.release_freed_memory().and_then(|()| attempt()))
+            .map_err(|error| or_out_of_memory(error, wanted))
     }
 }
 

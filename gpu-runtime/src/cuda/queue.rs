@@ -7,7 +7,7 @@ use cudarc::driver::sys;
 use gpu_compiler::abi::{Hidden, Mailbox};
 
 use super::lane::{Lane, Mark};
-use super::{Executable, Gpu, Handle, Memory, node};
+use super::{Event, Executable, Gpu, Handle, Memory, node};
 use crate::Result;
 use crate::context::{Context, lock};
 use crate::memory::{Access, Storage};
@@ -18,12 +18,12 @@ use crate::report::Report;
 const POLL_TIME: Duration = Duration::from_micros(100);
 
 /// In a larger grid, counting the blocks in costs more than polling saves.
-const MAX_SIGNALLING_BLOCKS: u32 = 1024;
+const MAX_SIGNALLING_BLOCKS: u32 = 256;
 
 pub(crate) struct Queue {
     pub(super) gpu: &'static Gpu,
     pub(super) lane: usize,
-    stream: Handle<sys::CUstream_st>,
+    pub(super) stream: Handle<sys::CUstream_st>,
     mailbox: Handle<Mailbox>,
     /// With no tag or signal yet.
     hidden: Hidden,
@@ -51,7 +51,14 @@ impl Queue {
     ) -> Result<()> {
         self.enqueue(accesses, |lane| {
             let signals = self.complete(operation, parameters, lane.expects_wait());
-            node::run(self.gpu, lane.stream, operation, parameters).map(|()| signals)
+            match *operation {
+                // Whether a cooperative or clustered grid fits depends on its shape, which a plain launch checks.
+                Operation::Launch(ref function, geometry) if node::attributes(&function.rules).1 == 0 => {
+                    node::loaded(function).replays.launch(self, operation, geometry, parameters)?;
+                }
+                _ => node::run(self.gpu, lane.stream, operation, parameters)?,
+            }
+            Ok(signals)
         })
     }
 
@@ -77,7 +84,30 @@ impl Queue {
         }
     }
 
-    pub fn wait(&self, context: &Context) -> Result<Report> {
+    /// Whether the last wait came after a single piece of work.
+    pub fn is_waited_on_each_time(&self) -> bool {
+        lock(&self.gpu.lanes).all[self.lane].signals.period == 1
+    }
+
+    /// Its waiter sleeps, where a wait for the whole queue spins.
+    pub fn record(&self) -> Result<(Event, Mark)> {
+        let event = Event::new(self.gpu, sys::CUevent_flags::CU_EVENT_BLOCKING_SYNC)?;
+        let lanes = lock(&self.gpu.lanes);
+        event.record(self.stream)?;
+        Ok((event, Mark { lane: self.lane, position: lanes.all[self.lane].submitted }))
+    }
+
+    /// `mark` is where `event` was recorded.
+    pub fn wait_for(&self, event: &Event, mark: Mark) -> Result<()> {
+        self.enqueue(std::iter::empty(), |lane| {
+            event.hold_back(lane.stream)?;
+            lane.note_follows(mark);
+            Ok(false)
+        })
+    }
+
+    /// Waits for all that has been queued.
+    pub fn finish(&self) -> Result<()> {
         let mut lanes = lock(&self.gpu.lanes);
         let Lane { submitted, completed, ref mut signals, .. } = lanes.all[self.lane];
         if submitted > signals.waited {
@@ -90,17 +120,19 @@ impl Queue {
         } else {
             self.synchronize()?;
         }
+        lock(&self.gpu.lanes).all[self.lane].note_completed(submitted);
+        Ok(())
+    }
 
+    /// Empties the mailbox. If there is anything in it, that waits for all that has been queued.
+    pub fn take_report(&self, context: &Context) -> Result<Report> {
         let mut lanes = lock(&self.gpu.lanes);
-        let lane = &mut lanes.all[self.lane];
-        lane.completed = lane.completed.max(submitted);
         let mut report = Report::default();
         if self.has_mail() {
-            // Another thread may have queued more since, and nothing may run while the mailbox is emptied.
             self.synchronize()?;
             // SAFETY: the lane is idle, and its lock keeps it so.
             report.collect(context, unsafe { &mut *self.mailbox.0 });
-            lane.reset_control(self.gpu)?;
+            lanes.all[self.lane].reset_control(self.gpu)?;
         }
         Ok(report)
     }

@@ -68,14 +68,14 @@ impl Queue {
         self.in_chunks(source.chunks(CHUNK_BYTES), |offset, piece, chunk| {
             // SAFETY: the chunk is idle, and holds any piece.
             unsafe { chunk.memory.as_ptr().copy_from_nonoverlapping(piece.as_ptr(), piece.len()) };
-            self.copy_pinned(&chunk.memory, destination.part(offset, piece.len()), &chunk.event)
+            self.copy_pinned(&chunk.memory, destination.part(offset, piece.len()), Some(&chunk.event))
         })
     }
 
     /// Returns once `destination` has been written.
     pub fn download(&self, source: Access<'_>, destination: &mut [u8]) -> Result<()> {
         self.in_chunks(destination.chunks_mut(CHUNK_BYTES), |offset, piece, chunk| {
-            self.copy_pinned(&chunk.memory, source.part(offset, piece.len()), &chunk.event)?;
+            self.copy_pinned(&chunk.memory, source.part(offset, piece.len()), Some(&chunk.event))?;
             chunk.event.synchronize()?;
             // SAFETY: the copy into the chunk is done.
             unsafe { piece.as_mut_ptr().copy_from_nonoverlapping(chunk.memory.as_ptr(), piece.len()) };
@@ -83,11 +83,12 @@ impl Queue {
         })
     }
 
-    /// Queues a copy into `device` if that access writes, and else out of it. `host` must be left alone until `done`.
-    pub(super) fn copy_pinned(&self, host: &Pinned, device: Access<'_>, done: &Event) -> Result<()> {
+    /// Queues a copy into `device` if that access writes, and else out of it. `host` must be left alone until it
+    /// ends, which is where `done` is recorded.
+    pub fn copy_pinned(&self, host: &Pinned, device: Access<'_>, done: Option<&Event>) -> Result<()> {
         self.enqueue([device].into_iter(), |lane| {
             let (gpu, host, stream) = (self.gpu, host.start.0, lane.stream);
-            // SAFETY: both ranges are valid until the event.
+            // SAFETY: both ranges are valid until the copy ends.
             unsafe {
                 if device.writes {
                     call!(gpu, cuMemcpyHtoDAsync_v2(device.address, host, device.bytes, stream.0))?;
@@ -95,7 +96,7 @@ impl Queue {
                     call!(gpu, cuMemcpyDtoHAsync_v2(host, device.address, device.bytes, stream.0))?;
                 }
             }
-            done.record(stream).map(|()| false)
+            done.map_or(Ok(()), |done| done.record(stream)).map(|()| false)
         })
     }
 

@@ -131,7 +131,7 @@ impl GraphBuilder {
             }
         }
         let Self { name, stream, .. } = self;
-        let mut graph = Graph { name, stream, pins, parameters, nodes, executable: None, signals: false };
+        let mut graph = Graph { name, stream, pins, parameters, nodes, executable: None, has_one_end: false };
         graph.complete_nodes();
         graph
     }
@@ -218,7 +218,7 @@ impl Recording {
         dependencies.retain(|&dependency| dependency != node);
         dependencies.sort_unstable();
         dependencies.dedup();
-        self.nodes.push(Node { operation, parameters, dependencies, is_changed: true });
+        self.nodes.push(Node { operation, parameters, dependencies, is_changed: true, signals: false });
     }
 }
 

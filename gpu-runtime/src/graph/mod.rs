@@ -25,8 +25,8 @@ pub struct Graph {
     nodes: Vec<Node>,
     /// Made by the first run, which is when all addresses are known.
     executable: Option<cuda::Executable>,
-    /// Whether its last node announces its end in the mailbox.
-    signals: bool,
+    /// Whether all the other nodes lead to the last, which can then announce the graph's end in the mailbox.
+    has_one_end: bool,
 }
 
 impl Graph {
@@ -47,6 +47,8 @@ impl Graph {
         self.stream.accesses(arguments).for_each(|access| self.stream.track(access));
         match self.stream.queue() {
             Queue::Cuda(queue) => {
+                let signals =
+                    self.has_one_end && self.nodes.last_mut().is_some_and(|last| last.signal_if_awaited(queue));
                 let executable = match &mut self.executable {
                     Some(executable) => executable,
                     empty => empty.insert(instantiate(queue, &mut self.nodes)?),
@@ -55,7 +57,7 @@ impl Graph {
                     executable.update(index, &node.operation, &node.parameters)?;
                     node.is_changed = false;
                 }
-                queue.replay(executable, self.signals, accesses)
+                queue.replay(executable, signals, accesses)
             }
             Queue::Immediate(queue) => self.nodes.iter().try_for_each(|node| {
                 node.with_aligned_parameters(|parameters| {
@@ -75,14 +77,14 @@ impl Graph {
         self.nodes.len()
     }
 
-    /// Gives each kernel its hidden parameter. The last may signal if all the other nodes lead to it.
+    /// Gives each kernel its hidden parameter.
     fn complete_nodes(&mut self) {
         let Queue::Cuda(queue) = self.stream.queue() else { return };
         let mut is_awaited = vec![false; self.nodes.len()];
         self.nodes.iter().flat_map(|node| &node.dependencies).for_each(|&index| is_awaited[index] = true);
-        let has_one_end = is_awaited.iter().filter(|&&is_awaited| !is_awaited).count() == 1;
-        for (node, is_awaited) in self.nodes.iter_mut().zip(is_awaited) {
-            self.signals |= queue.complete(&node.operation, &mut node.parameters, has_one_end && !is_awaited);
+        self.has_one_end = is_awaited.iter().filter(|&&is_awaited| !is_awaited).count() == 1;
+        for node in &mut self.nodes {
+            queue.complete(&node.operation, &mut node.parameters, false);
         }
     }
 }

@@ -4,11 +4,14 @@
 //! thread may pick up another such task while it waits.
 
 mod memory;
+mod simulator;
 
 use std::sync::Mutex;
 
 use gpu_compiler::abi::{Control, Hidden, Mailbox};
 pub(crate) use memory::{Memory, bytes, bytes_mut, copy};
+
+pub(crate) use simulator::{Entry, Module};
 
 use crate::context::{Context, lock};
 use crate::function::{Body, Function};
@@ -22,7 +25,7 @@ use crate::{Error, Result, host};
 pub(crate) const SM: u32 = 90;
 
 /// An H100's shared memory, and few enough cooperative blocks to keep all their threads in memory.
-pub(crate) const CAPACITY: Capacity = Capacity { shared_bytes: 227 << 10, resident_blocks: 16 };
+pub(crate) const CAPACITY: Capacity = Capacity { shared_bytes: gpu_sim::MAX_SHARED_BYTES, resident_blocks: 16 };
 
 #[derive(Default)]
 pub(crate) struct Queue {
@@ -70,7 +73,7 @@ impl Queue {
         function: &Function,
         geometry: Geometry,
         parameters: &mut [u8],
-        _accesses: impl Iterator<Item = Access<'a>>,
+        accesses: impl Iterator<Item = Access<'a>>,
     ) {
         // SAFETY: a mailbox is integers, and starts zeroed.
         let mut mailbox =
@@ -87,15 +90,23 @@ impl Queue {
         }
         let Geometry { grid, block, dynamic_shared_bytes } = geometry;
         let rules = &function.rules;
-        match &function.body {
+        let fault = match &function.body {
             // SAFETY: whoever launched the kernel vouched for its arguments, and the hidden ones are above.
             Body::Host(code) => unsafe {
                 let shared_bytes = dynamic_shared_bytes as usize;
                 host::run(code, grid, block, shared_bytes, rules.cooperative, rules.cluster, parameters.as_ptr());
+                None
             },
+            // SAFETY: as above.
+            Body::Simulated(entry) => unsafe { entry.run(rules, geometry, parameters, accesses, hidden) }.err(),
             Body::Cuda(_) => unreachable!("a function is launched on the device that loaded it"),
+        };
+        let mut report = lock(&self.report);
+        report.collect(context, &mut mailbox);
+        // A kernel's own failure comes first: what it does afterwards is unspecified.
+        if let Some(fault) = fault {
+            report.failure.get_or_insert(Error::Simulator { kernel: function.name.clone(), fault: Box::new(fault) });
         }
-        lock(&self.report).collect(context, &mut mailbox);
         lock(&self.spare_mailboxes).push(mailbox);
     }
 }
