@@ -1,12 +1,13 @@
 //! What the examples, tests and benchmarks of the workspace share.
 
 pub mod accuracy;
+pub mod measure;
 
 use gpu_runtime::{Device, DeviceKind};
 
 /// The CPU, the simulator, and the [GPU](gpu) if there is one. Each has a new stream, so tests can run side by side.
 pub fn devices() -> Vec<Device> {
-    [Device::cpu()].into_iter().chain(gpu()).collect()
+    [Device::cpu(), Device::simulator()].into_iter().chain(gpu()).collect()
 }
 
 /// The best GPU. Without one it says so and gives `None`, so that a test can skip that part.

@@ -1,3 +1,62 @@
 //! Chores of the workspace.
 
-fn main() {}
+mod build_time;
+mod bundle;
+mod ptx;
+
+use std::path::Path;
+use std::process::{Command, ExitCode, Stdio};
+
+const USAGE: &str = "\
+usage: cargo xtask COMMAND
+  bundle [NAME]...   put the tests, examples, benchmarks and peers in bundle/, for a GPU machine without Rust;
+                     with names, only the tests, examples and benchmarks of those names
+  ptx [FOLDER]       assemble PTX for sm_75, sm_90 and sm_120: that in FOLDER, or else all that the tests load
+  build-time         time the clean release build of a crate with one kernel, and its rebuild after an edit";
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["bundle", ref names @ ..] => bundle::bundle(names),
+        ["ptx"] => ptx::collect().and_then(|folder| ptx::assemble(&folder)),
+        ["ptx", folder] => ptx::assemble(Path::new(folder)),
+        ["build-time"] => build_time::measure(),
+        _ => Err(USAGE.into()),
+    };
+    outcome.map_or_else(
+        |error| {
+            eprintln!("{error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn workspace() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is a folder of the workspace")
+}
+
+fn cargo(arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO"));
+    command.args(arguments).current_dir(workspace());
+    command
+}
+
+/// Runs `command` with its errors shown, and returns its standard output unless that has been redirected.
+fn run(command: &mut Command) -> Result<String> {
+    let program = command.get_program().display().to_string();
+    let output = command.stderr(Stdio::inherit()).output().map_err(|error| format!("can't run {program}: {error}"))?;
+    if !output.status.success() {
+        return Err(format!("{command:?} failed").into());
+    }
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+fn make_empty(folder: &Path) -> Result {
+    if folder.exists() {
+        std::fs::remove_dir_all(folder)?;
+    }
+    Ok(std::fs::create_dir_all(folder)?)
+}
