@@ -126,14 +126,13 @@ fn arguments_are_checked_against_the_entry() -> Result<()> {
 #[test]
 fn compile_and_link_errors_carry_the_log() {
     for device in devices() {
-        let misspelled = MULTIPLY.replace("mul.lo", "mull.lo");
+        let undeclared = MULTIPLY.replace("%value, %value, %factor", "%value, %value, %absent");
         let unresolved = ADD.replace("combine", "absent");
-        let cases = [(&[&*misspelled][..], "mull"), (&[&unresolved, MULTIPLY], "absent")];
         // The simulator leaves a missing function to the launch that needs it.
-        let count = if matches!(device.kind(), DeviceKind::Cuda(_)) { 2 } else { 1 };
-        for &(bodies, word) in &cases[..count] {
-            let error = load(&device, bodies, JitOptions::default()).unwrap_err();
-            assert!(matches!(&error, Error::Compile { log } if log.contains(word)), "{error} on {device}");
+        let links = matches!(device.kind(), DeviceKind::Cuda(_)).then(|| vec![&*unresolved, MULTIPLY]);
+        for bodies in [vec![&*undeclared]].into_iter().chain(links) {
+            let error = load(&device, &bodies, JitOptions::default()).unwrap_err();
+            assert!(matches!(&error, Error::Compile { log } if log.contains("absent")), "{error} on {device}");
         }
     }
 }
