@@ -75,26 +75,29 @@ impl Graph {
     }
 }
 
-/// The names in `expression` that can be local variables: no keywords, types, fields, callees or parts of paths.
+/// The names in `expression` that can be local variables: no keywords, types, fields, callees or parts of paths. A name
+/// that is only asked its `len()` is left out.
 pub(super) fn variables(expression: &Expr) -> Vec<Ident> {
     let mut found = Vec::new();
-    let mut pending: Vec<TokenStream> = vec![expression.to_token_stream()];
-    while let Some(tokens) = pending.pop() {
-        let tokens: Vec<_> = tokens.into_iter().collect();
-        let text = |index: Option<usize>| index.and_then(|index| tokens.get(index)).map(spelling).unwrap_or_default();
-        for (index, token) in tokens.iter().enumerate() {
-            let [earlier, before, after] = [index.checked_sub(2), index.checked_sub(1), Some(index + 1)].map(text);
-            let is_member = before == "." && earlier != "." || before == ":" && earlier == ":";
-            let is_type = before == "as" || before == "<" && earlier == ":";
-            match token {
-                TokenTree::Group(group) => pending.push(group.stream()),
-                TokenTree::Ident(_) if is_member || is_type || ["(", ":", "!"].contains(&after.as_str()) => {}
-                TokenTree::Ident(_) => found.extend(syn::parse2::<Ident>(token.clone().into())),
-                _ => {}
-            }
+    find_variables(expression.to_token_stream(), &mut found);
+    found
+}
+
+fn find_variables(tokens: TokenStream, found: &mut Vec<Ident>) {
+    let tokens: Vec<_> = tokens.into_iter().collect();
+    for (index, token) in tokens.iter().enumerate() {
+        let near = |distance| index.checked_add_signed(distance).and_then(|index| tokens.get(index)).map(spelling);
+        let near = [-2, -1, 1, 2].map(|distance| near(distance).unwrap_or_default());
+        let is_variable = match near.each_ref().map(String::as_str) {
+            [_, _, "(" | ":" | "!", _] | [_, _, ".", "len"] | [":", ":" | "<", ..] | [_, "as", ..] => false,
+            [earlier, before, ..] => before != "." || earlier == ".",
+        };
+        match token {
+            TokenTree::Group(group) => find_variables(group.stream(), found),
+            TokenTree::Ident(_) if is_variable => found.extend(syn::parse2::<Ident>(token.clone().into())),
+            _ => {}
         }
     }
-    found
 }
 
 fn spelling(token: &TokenTree) -> String {

@@ -181,7 +181,8 @@ impl Queue {
         let start = Instant::now();
         while start.elapsed() < POLL_TIME {
             if completed.load(Ordering::Acquire).wrapping_sub(count).cast_signed() >= 0 {
-                return true;
+                // A failed grid may not have counted all its blocks in, which makes the next signal early.
+                return self.load_failure() == 0;
             }
             std::hint::spin_loop();
         }
