@@ -1,6 +1,7 @@
 //! The macros that compile Rust functions and PTX templates into kernels.
 
 mod graph;
+mod layout;
 mod runtime_path;
 
 use proc_macro::TokenStream;
@@ -24,4 +25,10 @@ use proc_macro::TokenStream;
 #[proc_macro]
 pub fn graph(input: TokenStream) -> TokenStream {
     graph::expand(input.into()).into()
+}
+
+/// Gives a struct a fixed form in device memory. See the trait `Layout`.
+#[proc_macro_derive(Layout, attributes(layout))]
+pub fn layout(input: TokenStream) -> TokenStream {
+    layout::expand(input.into()).into()
 }

@@ -17,6 +17,7 @@ mod host;
 mod immediate;
 mod kernel;
 mod launcher;
+pub mod layout;
 mod memory;
 mod module;
 mod nvrtc;
@@ -40,6 +41,7 @@ pub use gpu_macros::*;
 pub use graph::{Graph, GraphBuilder, ScalarPin};
 pub use half::{self, bf16, f16};
 pub use launcher::{Launcher, Shaped};
+pub use layout::{Field, Layout, Padding};
 pub use module::{Entry, Module};
 pub use pinned::{PinnedBuffer, Transfer};
 pub use properties::{MemoryInfo, Properties};
@@ -54,6 +56,7 @@ pub mod prelude {
     pub use gpu_macros::*;
 
     pub use crate::{GraphBuilder, bf16, f16};
+    pub use crate::{Layout, Padding, field};
 }
 
 /// What the code that the macros generate is written against. It is no part of the stable API.

@@ -1,0 +1,3 @@
+//! Layouts and templates, on every device that is present.
+
+mod layouts;
