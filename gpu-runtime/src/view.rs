@@ -68,7 +68,7 @@ impl<'a, T> View<'a, T> {
         Self::new(Region { offset, bytes: len * size_of::<T>(), ..self.region }, len)
     }
 
-    fn last_writer(&self, callee: &str) -> Result<Stream> {
+    pub(crate) fn last_writer(&self, callee: &str) -> Result<Stream> {
         let allocation = self.region.allocation().map_err(|reason| Error::bad_argument(callee, "self", reason))?;
         Ok(allocation.last_writer())
     }

@@ -7,6 +7,7 @@ mod kernels;
 mod launches;
 mod modules;
 mod streams;
+mod variables;
 
 use std::process::Command;
 

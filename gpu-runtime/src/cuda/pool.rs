@@ -21,9 +21,18 @@ const CANDIDATES: usize = 16;
 
 pub(crate) struct Memory {
     pub(super) gpu: &'static Gpu,
+    origin: Origin,
     address: u64,
     bytes: usize,
     pub(super) usage: Mutex<Usage>,
+}
+
+/// Where memory came from, and so where it goes.
+pub(super) enum Origin {
+    Pool,
+    /// Never reused, since another process may still have it open.
+    Exportable,
+    Imported,
 }
 
 pub(super) struct Pool {
@@ -41,11 +50,20 @@ impl Memory {
             Some(block) => block,
             None => (gpu.allocate(bytes, wanted)?, Usage::fresh()),
         };
-        Ok(Self { gpu, address, bytes, usage: Mutex::new(usage) })
+        Ok(Self { gpu, origin: Origin::Pool, address, bytes, usage: Mutex::new(usage) })
+    }
+
+    pub(super) fn with_origin(gpu: &'static Gpu, address: u64, bytes: usize, origin: Origin) -> Self {
+        Self { gpu, origin, address, bytes, usage: Mutex::new(Usage::fresh()) }
     }
 
     pub fn address(&self) -> u64 {
         self.address
+    }
+
+    /// Its size, which has been rounded up.
+    pub fn bytes(&self) -> usize {
+        self.bytes
     }
 
     fn return_to_pool(&self) -> Result<()> {
@@ -61,7 +79,15 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        _ = self.return_to_pool();
+        let (gpu, address) = (self.gpu, self.address);
+        // SAFETY: nothing can queue work on the memory any more, and what was queued is waited for.
+        _ = unsafe {
+            match self.origin {
+                Origin::Pool => self.return_to_pool(),
+                Origin::Exportable => gpu.synchronize().and_then(|()| call!(gpu, cuMemFree_v2(address))),
+                Origin::Imported => gpu.synchronize().and_then(|()| call!(gpu, cuIpcCloseMemHandle(address))),
+            }
+        };
     }
 }
 
