@@ -39,7 +39,7 @@ impl Stream {
         let bytes = memory::bytes_of::<T>(len)?;
         let memory = match &self.context().gpu {
             Some(gpu) => HostMemory::Locked(cuda::Pinned::zeroed(gpu, bytes)?),
-            None => HostMemory::Plain(immediate::Memory::zeroed(bytes)?),
+            None => HostMemory::Plain(immediate::Memory::filled(bytes, 0)?),
         };
         Ok(PinnedBuffer { memory, len, elements: PhantomData })
     }

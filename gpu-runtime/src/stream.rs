@@ -13,7 +13,7 @@ use crate::memory::{self, Access, Allocation, Place, Region, Storage};
 use crate::operation::{Operation, Parameters};
 use crate::report::Report;
 use crate::view::{AsView, AsViewMut};
-use crate::{Buffer, Error, Result, cuda, immediate};
+use crate::{Buffer, DeviceKind, Error, Result, cuda, immediate};
 
 /// Work that runs in the order in which it was queued. Clones are the same stream, and any thread can use it.
 ///
@@ -52,8 +52,7 @@ impl Stream {
     /// A new buffer of `len` zeros.
     pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         let buffer = self.unspecified(len)?;
-        // Host memory starts zeroed.
-        if let Queue::Cuda(_) = self.queue() {
+        if self.context().kind != DeviceKind::Cpu {
             Sink::Run(self).fill(buffer.as_view().region, &[0])?;
         }
         Ok(buffer)
@@ -133,7 +132,11 @@ impl Stream {
     pub(crate) fn allocate(&self, bytes: usize) -> Result<Arc<Allocation>> {
         let storage = match self.queue() {
             Queue::Cuda(queue) => Storage::Cuda(queue.allocate(bytes)?),
-            Queue::Immediate(_) => Storage::Host(immediate::Memory::zeroed(bytes)?),
+            // `zeros` counts on the CPU's zeros. The simulator's garbage shows up code that should not.
+            Queue::Immediate(_) => {
+                let byte = if self.context().kind == DeviceKind::Cpu { 0 } else { 0xcd };
+                Storage::Host(immediate::Memory::filled(bytes, byte)?)
+            }
         };
         Ok(Allocation::new(self, storage))
     }

@@ -8,7 +8,7 @@ use gpu_toolkit::devices;
 fn data_comes_back_as_it_went() -> Result<()> {
     for device in devices() {
         // On both sides of a transfer's chunk, and of its use of threads.
-        for len in [0, 1, 1000, (1 << 19) + 1, 5 << 19 | 3] {
+        for len in [0, 1, 1000, (1 << 17) + 1, 5 << 19 | 3] {
             let values: Vec<u32> = (0..len).map(|i: u32| i.wrapping_mul(2_654_435_761)).collect();
             let buffer = device.upload(&values)?;
             assert!(buffer.to_vec()? == values, "{len} on {device}");

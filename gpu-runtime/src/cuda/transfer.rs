@@ -12,12 +12,13 @@ use crate::Result;
 use crate::context::lock;
 use crate::memory::Access;
 
-const CHUNK_BYTES: usize = 2 << 20;
+/// On an H100, larger chunks are no faster for 512 MiB, and slower for 4 MiB, which they leave to one thread.
+const CHUNK_BYTES: usize = 512 << 10;
 
 /// With this many idle or in flight, a transfer waits for the oldest.
-const MAX_CHUNKS: usize = 16;
+const MAX_CHUNKS: usize = 32;
 
-const MAX_THREADS: usize = 8;
+const MAX_THREADS: usize = 12;
 
 /// Page-locked host memory, which the GPU reads and writes at the same address.
 pub(crate) struct Pinned {

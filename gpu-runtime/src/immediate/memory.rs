@@ -23,8 +23,8 @@ unsafe impl Send for Memory {}
 unsafe impl Sync for Memory {}
 
 impl Memory {
-    /// All cores write the zeros, which spreads the pages over their memory controllers.
-    pub fn zeroed(bytes: usize) -> Result<Self> {
+    /// All cores write `byte`, which spreads the pages over their memory controllers.
+    pub fn filled(bytes: usize, byte: u8) -> Result<Self> {
         let out_of_memory = || Error::OutOfMemory { bytes };
         let align = if bytes >= HUGE_PAGE { HUGE_PAGE } else { ALIGNMENT };
         let layout = Layout::from_size_align(bytes.max(1), align).map_err(|_| out_of_memory())?;
@@ -36,7 +36,7 @@ impl Memory {
         if align == HUGE_PAGE {
             ask_for_huge_pages(fresh);
         }
-        fresh.par_chunks_mut(HUGE_PAGE).for_each(|page| page.fill(MaybeUninit::new(0)));
+        fresh.par_chunks_mut(HUGE_PAGE).for_each(|page| page.fill(MaybeUninit::new(byte)));
         Ok(Self { start, layout })
     }
 
@@ -47,7 +47,7 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        // SAFETY: `zeroed` allocated it with this layout.
+        // SAFETY: `filled` allocated it with this layout.
         unsafe { alloc::dealloc(self.start.as_ptr(), self.layout) }
     }
 }
