@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 use std::ffi::{CStr, c_char};
+use std::fs::File;
+use std::io::BufReader;
 use std::sync::OnceLock;
 
 use cudarc::driver::sys::{self, CUdevice, CUdevice_attribute, CUresult};
@@ -90,15 +92,17 @@ pub(super) fn library() -> Result<&'static Library> {
     LIBRARY.get_or_init(|| unsafe { Library::new(name) }.ok()).as_ref().ok_or(Error::NoDriver)
 }
 
-/// Reads the driver's PTX compiler from disk while the driver starts. On a machine that has not used it yet,
+/// Loads the driver's PTX compiler from disk while the driver starts. On a machine that has not used it yet,
 /// faulting its pages in one by one would add 60 ms to the first launch.
 fn prefetch_compiler() {
     let read = || {
         let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
         let driver =
             maps.lines().filter_map(|line| line.get(line.find('/')?..)).find(|path| path.contains("/libcuda.so"))?;
-        let mut compiler = std::fs::File::open(driver.replace("/libcuda.so", "/libnvidia-ptxjitcompiler.so")).ok()?;
-        std::io::copy(&mut std::io::BufReader::with_capacity(1 << 20, &mut compiler), &mut std::io::sink()).ok()
+        let path = driver.replace("/libcuda.so", "/libnvidia-ptxjitcompiler.so");
+        // SAFETY: this is the library that the driver is about to load itself.
+        std::mem::forget(unsafe { Library::new(&path) }.ok()?);
+        std::io::copy(&mut BufReader::with_capacity(1 << 20, File::open(path).ok()?), &mut std::io::sink()).ok()
     };
     if cfg!(target_os = "linux") {
         _ = std::thread::Builder::new().name("jit-prefetch".into()).spawn(read);
