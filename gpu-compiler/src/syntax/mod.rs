@@ -3,9 +3,11 @@
 //! The grammar is that of the PTX ISA from version 2 on. An instruction is an opcode, modifiers and operands; what
 //! they mean is left to the reader of the tree.
 
+mod check;
 mod constant;
 mod declaration;
 mod lexer;
+mod needs;
 mod parser;
 mod scopes;
 mod statement;
@@ -13,6 +15,8 @@ mod tree;
 mod types;
 mod vocabulary;
 
+pub use check::{Checked, check_fragment, check_module, check_template_fragment};
+pub use needs::Needs;
 pub use scopes::Scopes;
 pub use tree::*;
 pub use types::{Class, Space, Type};
