@@ -1,4 +1,31 @@
 //! The kernel IR, its passes, and the PTX printer and parser.
+//!
+//! A front end makes a [`Kernel`](ir::Kernel) with a [`Builder`](build::Builder), and [`compile`] turns that into PTX
+//! for the GPU and Rust for the CPU.
+
+/// Appends a line to a printer's `text`.
+macro_rules! emit {
+    ($printer:expr, $($format:tt)*) => {{
+        let line = format!($($format)*);
+        $printer.text.push_str(&line);
+        $printer.text.push('\n');
+    }};
+}
 
 pub mod abi;
+mod analysis;
+pub mod build;
+mod compile;
+mod host;
+mod interpret;
+pub mod ir;
+mod launch;
+mod passes;
+mod ptx;
+mod shared_memory;
 pub mod syntax;
+mod verify;
+
+pub use compile::{Compiled, Line, Problem, VALUE_LIMIT, compile};
+pub use interpret::{Stopped, interpret};
+pub use launch::{Launch, Sizing};

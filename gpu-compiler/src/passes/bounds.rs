@@ -1,0 +1,216 @@
+//! One test before a loop that implies the checks of all its iterations.
+//!
+//! Each index is bounded by an interval whose ends are computed at run time, as `u64`, on the condition that nothing on
+//! the way wraps or is negative.
+
+use std::collections::BTreeMap;
+
+use super::rewrite::Rewriter;
+use crate::analysis::invariance::Invariance;
+use crate::ir::Operator::*;
+use crate::ir::*;
+
+/// How many operators deep an index is followed.
+const DEPTH_LIMIT: usize = 12;
+
+pub(crate) struct Bounds<'a> {
+    invariance: &'a Invariance<'a>,
+    index: Value,
+    /// The first index and the last.
+    extent: [Value; 2],
+    hoisted: BTreeMap<Value, Value>,
+    /// What must hold before the loop.
+    requirements: Vec<Value>,
+    /// The conditions in the loop that then hold.
+    pub proven: Vec<Value>,
+}
+
+impl<'a> Bounds<'a> {
+    /// Finds what the checks of `the_loop` need, for indices from `start` to below `end`.
+    pub fn new(rewriter: &mut Rewriter, the_loop: &Loop, invariance: &'a Invariance, [start, end]: [Value; 2]) -> Self {
+        let index = the_loop.counter.expect("only counted loops have bounds").index;
+        let extent = [start, rewriter.out.with_constant(Subtract, end, 1)];
+        let mut bounds =
+            Self { invariance, index, extent, hoisted: BTreeMap::new(), requirements: Vec::new(), proven: Vec::new() };
+        for (statement, always) in executions(&the_loop.body) {
+            if let Action::Check(condition, _) = statement.action {
+                bounds.prove(rewriter, condition, always);
+            }
+        }
+        bounds
+    }
+
+    pub fn require(&mut self, condition: Value) {
+        if !self.requirements.contains(&condition) {
+            self.requirements.push(condition);
+        }
+    }
+
+    pub fn hoist(&mut self, rewriter: &mut Rewriter, invariant: Value) -> Value {
+        rewriter.hoist(self.invariance, invariant, &mut self.hoisted)
+    }
+
+    /// Whether all requirements hold.
+    pub fn test(&self, rewriter: &mut Rewriter) -> Value {
+        let out = &mut rewriter.out;
+        self.requirements.iter().fold(out.boolean(true), |all, condition| out.binary(And, all, *condition))
+    }
+
+    /// Whether a guard is true in every iteration once the test has passed.
+    pub fn implies(&self, kernel: &Kernel, guard: Value) -> bool {
+        let Definition { operator, operands: [a, b, _], .. } = kernel.values[guard.0];
+        operator == Constant(1)
+            || self.proven.contains(&guard)
+            || (operator == And && self.implies(kernel, a) && self.implies(kernel, b))
+    }
+
+    fn prove(&mut self, rewriter: &mut Rewriter, condition: Value, always: bool) {
+        let source = rewriter.source;
+        let Definition { operator, operands: [a, b, _], .. } = source.values[condition.0];
+        if self.proven.contains(&condition) {
+            return;
+        }
+        if operator == And {
+            self.prove(rewriter, a, always);
+            return self.prove(rewriter, b, always);
+        }
+        // A branch may be what keeps an index in bounds, and then the test would never pass.
+        if !(always || (operator == Less && a == self.index)) {
+            return;
+        }
+        let before = self.requirements.len();
+        match self.sufficient(rewriter, condition).filter(|test| rewriter.out.known(*test) != Some(0)) {
+            Some(test) => {
+                self.require(test);
+                self.proven.push(condition);
+            }
+            None => self.requirements.truncate(before),
+        }
+    }
+
+    fn sufficient(&mut self, rewriter: &mut Rewriter, condition: Value) -> Option<Value> {
+        if self.invariance.is_invariant(condition) {
+            return Some(self.hoist(rewriter, condition));
+        }
+        let source = rewriter.source;
+        let outer = source.values[condition.0];
+        let comparison = if outer.operator == Not { source.values[outer.operands[0].0] } else { outer };
+        let Definition { operator: Less, operands: [left, right, _], .. } = comparison else { return None };
+        // The intervals of two moving values overlap even where one is always the smaller.
+        if !self.invariance.is_invariant(left) && !self.invariance.is_invariant(right) {
+            return None;
+        }
+        let (left, right) = (self.interval(rewriter, left, 0)?, self.interval(rewriter, right, 0)?);
+        Some(match outer.operator {
+            Not => rewriter.out.at_most(right[1], left[0]),
+            _ => rewriter.out.binary(Less, left[1], right[0]),
+        })
+    }
+
+    fn interval(&mut self, rewriter: &mut Rewriter, value: Value, depth: usize) -> Option<[Value; 2]> {
+        let ty = rewriter.source.ty(value);
+        let ends = if !ty.is_integer() || depth > DEPTH_LIMIT {
+            return None;
+        } else if value == self.index {
+            self.extent
+        } else if self.invariance.is_invariant(value) {
+            [self.hoist(rewriter, value); 2]
+        } else {
+            let ends = self.operator_interval(rewriter, value, depth + 1)?;
+            self.require_at_most(rewriter, ends[1], ty.maximum() as u64);
+            return Some(ends);
+        };
+        let zero = rewriter.out.constant(ty, 0);
+        let natural = rewriter.out.at_most(zero, ends[0]);
+        (rewriter.out.known(natural) != Some(0)).then(|| self.require(natural))?;
+        Some(ends.map(|end| rewriter.out.cast(end, Type::U64)))
+    }
+
+    fn operator_interval(&mut self, rewriter: &mut Rewriter, value: Value, depth: usize) -> Option<[Value; 2]> {
+        let source = rewriter.source;
+        let Definition { mut operator, operands: [a, b, _], .. } = source.values[value.0];
+        let constant = source.constant(b);
+        let fixed_side = self.invariance.is_invariant(a) || self.invariance.is_invariant(b);
+        let is_monotone = match operator {
+            Cast | Add | Multiply | Minimum | Maximum => true,
+            Subtract => fixed_side,
+            Remainder => self.invariance.is_invariant(b),
+            Divide | ShiftLeft | ShiftRight | And => constant.is_some(),
+            _ => false,
+        };
+        let left = is_monotone.then(|| self.interval(rewriter, a, depth))??;
+        let right = match (operator, source.displacement(value).1) {
+            (Cast, _) => return Some(left),
+            (ShiftLeft | ShiftRight, _) => {
+                operator = if operator == ShiftLeft { Multiply } else { Divide };
+                [rewriter.out.constant(Type::U64, 1 << constant?); 2]
+            }
+            (_, addend @ ..0) => {
+                operator = Subtract;
+                [rewriter.out.constant(Type::U64, addend.unsigned_abs()); 2]
+            }
+            _ => self.interval(rewriter, b, depth)?,
+        };
+        let out = &mut rewriter.out;
+        let zero = out.constant(Type::U64, 0);
+        let (ends, sound) = match operator {
+            Subtract => {
+                let ends = [out.binary(Subtract, left[0], right[1]), out.binary(Subtract, left[1], right[0])];
+                (ends, out.at_most(right[1], left[0]))
+            }
+            And => ([zero, out.binary(Minimum, left[1], right[1])], out.boolean(true)),
+            Remainder => {
+                let largest = out.with_constant(Subtract, right[1], 1);
+                ([zero, out.binary(Minimum, left[1], largest)], out.binary(Less, zero, right[0]))
+            }
+            _ => {
+                let ends = [out.binary(operator, left[0], right[0]), out.binary(operator, left[1], right[1])];
+                let sound = match (operator, out.known(right[1])) {
+                    (Add, _) => {
+                        let room = out.unary(Not, right[1]);
+                        let fits = out.range(left[1]).high + out.range(right[1]).high <= Type::U64.maximum();
+                        if fits { out.boolean(true) } else { out.at_most(left[1], room) }
+                    }
+                    (Multiply, Some(factor)) => {
+                        let most = out.constant(Type::U64, u64::MAX / factor.max(1));
+                        out.at_most(left[1], most)
+                    }
+                    (Multiply, None) => {
+                        let spilt = out.binary(MultiplyHigh, left[1], right[1]);
+                        out.binary(Equal, spilt, zero)
+                    }
+                    (Divide, _) => out.binary(Less, zero, right[0]),
+                    _ => out.boolean(true),
+                };
+                (ends, sound)
+            }
+        };
+        (out.known(sound) != Some(0)).then(|| self.require(sound))?;
+        Some(ends)
+    }
+
+    pub fn require_at_most(&mut self, rewriter: &mut Rewriter, value: Value, most: u64) {
+        let most = rewriter.out.constant(Type::U64, most);
+        let fits = rewriter.out.at_most(value, most);
+        self.require(fits);
+    }
+}
+
+/// Each statement of a loop's body, at any depth, and whether every iteration runs it.
+pub(crate) fn executions(body: &[Statement]) -> Vec<(&Statement, bool)> {
+    let mut all = Vec::new();
+    let mut always = true;
+    for outermost in body {
+        let (mut opened, mut leaves) = (Vec::new(), false);
+        walk(std::slice::from_ref(outermost), &mut |statement| {
+            all.push((statement, always && std::ptr::eq(statement, outermost)));
+            match &statement.action {
+                Action::Scope(label, _) | Action::Loop(Loop { label, .. }) => opened.push(*label),
+                Action::Break(label) => leaves |= !opened.contains(label),
+                _ => {}
+            }
+        });
+        always &= !leaves;
+    }
+    all
+}

@@ -1,0 +1,73 @@
+//! The passes, a file each, and their order. Each copies the kernel through a builder, which simplifies it, and then
+//! drops dead code.
+
+mod bounds;
+mod count;
+mod dead;
+mod distribute;
+mod narrow;
+mod promote;
+mod rewrite;
+mod streams;
+mod unroll;
+mod vectorize;
+mod version;
+mod watch;
+
+pub(crate) use distribute::Mapping;
+pub(crate) use streams::owned_slices;
+
+use crate::Problem;
+use crate::analysis::sharing::communicates;
+use crate::ir::{Action, Kernel, Loop, Target, Unroll, contains};
+use rewrite::Rewriter;
+
+/// The kernel for one target, or for the CPU, with its loops counted.
+pub(crate) fn specialize(kernel: &Kernel, target: Option<Target>) -> Kernel {
+    let mut rewriter = Rewriter::new(kernel);
+    rewriter.target = target;
+    rewriter.run(&mut count::Count)
+}
+
+/// Unrolls short loops, and moves the arrays that they indexed into registers.
+pub(crate) fn flatten(mut kernel: Kernel) -> Result<Kernel, Vec<Problem>> {
+    let may_unroll = |action: &Action| match action {
+        Action::Loop(Loop { counter, unroll, .. }) => {
+            *unroll == Unroll::Full || counter.is_none_or(|it| it.work.is_none())
+        }
+        _ => false,
+    };
+    if contains(&kernel.body, &may_unroll) {
+        let mut unroll = unroll::UnrollFully::new(&kernel);
+        kernel = Rewriter::new(&kernel).run(&mut unroll);
+        if !unroll.problems.is_empty() {
+            return Err(unroll.problems);
+        }
+    }
+    // One array may hold the indices of another, or references to it.
+    while let Some(promoted) = promote::promote(&kernel) {
+        kernel = promoted;
+    }
+    Ok(kernel)
+}
+
+/// Takes a flattened kernel to what the PTX printer needs.
+pub(crate) fn lower_for_gpu(kernel: &Kernel, mapping: Mapping) -> Kernel {
+    let kernel = Rewriter::new(kernel).run(&mut distribute::Distribute::for_gpu(kernel, mapping));
+    let kernel = Rewriter::new(&kernel).run(&mut version::Version { unrolls: true });
+    let mut rewriter = Rewriter::new(&kernel);
+    rewriter.compute = narrow::compute_cheaply;
+    let mut watch = watch::Watch::new(&mut rewriter);
+    rewriter.run(&mut watch)
+}
+
+/// Takes a specialized kernel to what the Rust printer needs. Unrolling is left to rustc.
+pub(crate) fn lower_for_cpu(kernel: &Kernel, mapping: Mapping) -> Kernel {
+    let kernel = Rewriter::new(kernel).run(&mut distribute::Distribute::for_cpu(mapping));
+    if !communicates(&kernel) {
+        return Rewriter::new(&kernel).run(&mut version::Version { unrolls: false });
+    }
+    let mut rewriter = Rewriter::new(&kernel);
+    let mut watch = watch::Watch::new(&mut rewriter);
+    rewriter.run(&mut watch)
+}
