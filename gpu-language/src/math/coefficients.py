@@ -119,7 +119,7 @@ def all_series(width: Width) -> list[Series]:
 
     if width.name == "f32":
         meaning = "`(ln(1 + f) - f) / f^2`"
-        logarithm = Series("LN_1P", meaning, 9, -0.25, 0.5, lambda f: (mp.log1p(f) - f) / f**2, abs)
+        logarithm = Series("LN_1P", meaning, 9, -0.293, 0.5, lambda f: (mp.log1p(f) - f) / f**2, abs)
     else:
         meaning = "`2 * (atanh(s) - s) / s^3` in `s^2`"
         logarithm = Series(

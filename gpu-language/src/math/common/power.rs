@@ -1,7 +1,7 @@
 //! Powers: `e^(y * ln(x))`, with a logarithm of twice the precision.
 
 use super::arithmetic::polynomial;
-use super::coefficients::{LN_2_HIGH, LN_2_LOW, POWER_LOG, SQRT_HALF, TWELFTH, TWELFTH_LOW};
+use super::coefficients::{LN_2_HIGH, LN_2_LOW, POWER_LOG, TWELFTH, TWELFTH_LOW};
 use super::exp::{EXP_LIMIT, exp_of_sum, saturate};
 use super::format::{Float, reciprocal};
 use super::log::decompose;
@@ -16,7 +16,7 @@ pub fn powf(x: Float, y: Float) -> Float {
 
 /// `ln(x)` as a sum, from `ln(1 + f) = s + s^3 / 12 + ...` with `s = 2f / (2 + f)`.
 fn long_ln(x: Float) -> (Float, Float) {
-    let (e, f, _) = decompose(x, SQRT_HALF);
+    let (e, f, _) = decompose(x);
     let inverse = reciprocal(2.0 + f);
     let s = (f + f) * inverse;
     let s_low = inverse * s.mul_add(-f, 2.0 * (f - s));

@@ -30,7 +30,7 @@ pub fn rough_exp(x: f64, factor: f64) -> f64 {
     exp(factor * x)
 }
 
-/// `ln(1 + f) / f - 1` for `-1/4 <= f <= 1/2`, from the series of `2 * atanh(f / (2 + f))`.
+/// `ln(1 + f) / f - 1` for `-0.3 < f <= 0.5`, from the series of `2 * atanh(f / (2 + f))`.
 pub fn ln_1p_excess(f: f64) -> f64 {
     let inverse = reciprocal(2.0 + f);
     let s = f * inverse;

@@ -19,7 +19,7 @@ pub fn rough_exp(x: f32, factor: f32) -> f32 {
     hardware::exp2(x * (factor * LOG2_E))
 }
 
-/// `ln(1 + f) / f - 1` for `-1/4 <= f <= 1/2`.
+/// `ln(1 + f) / f - 1` for `-0.3 < f <= 0.5`.
 pub fn ln_1p_excess(f: f32) -> f32 {
     f * polynomial(f, LN_1P)
 }
