@@ -30,7 +30,7 @@ pub fn source(seed: u64) -> String {
     let [a, b, x, y] = slices.map(|slice| slice.element);
     let parameters = format!("n: usize, k: u32, a: &[{a}], b: &[{b}], x: &mut [{x}], y: &mut [{y}]");
     let mut lines = vec![
-        "#![allow(warnings, clippy::all, arithmetic_overflow, unconditional_panic)]".into(),
+        "#![allow(warnings, clippy::all, arithmetic_overflow, overflowing_literals, unconditional_panic)]".into(),
         "use gpu_runtime::prelude::*;".into(),
     ];
     lines.extend(items);

@@ -12,7 +12,7 @@ const CONTROL: &[&str] = &[
     "(if let Some(e) = $O { $($e$S$) } else { $s })",
     "(match $O { Some(e) if $($e$!$b$) => e, Some(_) => $s, None => $s })",
     "(match ($b, $b) { (true, false) => $S, (_, true) => $s, _ => $s })",
-    "($k: { $uif $b { break $' $S; } $B $s })",
+    "($k: { $uif $b { break $' $S; } $B $S })",
     "({ let mut t = 0; $v: loop { t += 1; if t > $n { break $' $S; } $u$B } })",
     "(if $b { $X } else { $S })",
     "$O.unwrap_or($s)",
@@ -323,6 +323,11 @@ impl Writer {
             7 => {
                 let compared = self.any_type(1);
                 return self.fill_any(&["$!($S == $s)", "$!($S != $s)"], &compared, 0);
+            }
+            // An overloaded comparison borrows its left operand while the right one is evaluated.
+            _ if number.is_half() => {
+                let template = self.pick(COMPARISONS);
+                return self.fill(&format!("$!{template}"), &number.into(), depth);
             }
             _ => COMPARISONS,
         };
