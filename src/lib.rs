@@ -1,6 +1,7 @@
 //! What the examples, tests and benchmarks of the workspace share.
 
 pub mod accuracy;
+pub mod fragments;
 pub mod measure;
 
 use gpu_runtime::{Device, DeviceKind};
@@ -29,3 +30,7 @@ pub fn gpu() -> Option<Device> {
     });
     None
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/templates.md")]
+mod templates_manual {}

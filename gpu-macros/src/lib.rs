@@ -3,6 +3,7 @@
 mod graph;
 mod layout;
 mod runtime_path;
+mod template;
 
 use proc_macro::TokenStream;
 
@@ -31,4 +32,32 @@ pub fn graph(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(Layout, attributes(layout))]
 pub fn layout(input: TokenStream) -> TokenStream {
     layout::expand(input.into()).into()
+}
+
+/// Defines nodes in PTX or CUDA C, which are called like kernels, and fragments that they can include.
+///
+/// ```text
+/// ptx! {
+///     pub unsafe node double<const N: usize>(x: &[f32; N], y: &mut [f32; N]) {
+///         kernel run {
+///             .reg .b64 %at;
+///             .reg .f32 %value;
+///             ld.param.u64 %at, [pins];
+///             @(for i in 0..N) {
+///                 ld.global.f32 %value, [%at + @(pin_offset(x) + 4 * i)];
+///                 add.f32 %value, %value, %value;
+///                 st.global.f32 [%at + @(pin_offset(y) + 4 * i)], %value;
+///             }
+///         }
+///         launch { run<<<1, 1>>>; }
+///     }
+/// }
+/// double::<4>(&gpu, &x, &mut y)?;
+/// println!("{}", double::<4>::PTX);
+/// ```
+///
+/// `docs/templates.md` has the whole syntax.
+#[proc_macro]
+pub fn ptx(input: TokenStream) -> TokenStream {
+    template::expand(input.into()).into()
 }

@@ -63,7 +63,7 @@ pub struct Shaped<L> {
 #[derive(Clone, Copy)]
 pub struct Target<'a> {
     pub(crate) sink: Sink<'a>,
-    shape: Option<Shape>,
+    pub(crate) shape: Option<Shape>,
 }
 
 #[derive(Clone, Copy)]

@@ -30,6 +30,7 @@ mod shape;
 mod shared;
 mod source;
 mod stream;
+pub mod template;
 mod view;
 
 pub use argument::{Argument, Scalar};
@@ -54,6 +55,7 @@ pub use view::{AsView, AsViewMut, View, ViewMut};
 
 /// What most programs need: `use gpu_runtime::prelude::*;`.
 pub mod prelude {
+    pub use crate::template::Element;
     pub use crate::{AsView, AsViewMut, Buffer, Device, Launcher, Pod, Scalar, Shape, Stream, View, ViewMut, Zeroable};
     pub use gpu_macros::*;
 

@@ -1,3 +1,6 @@
 //! Layouts and templates, on every device that is present.
 
 mod layouts;
+mod nodes;
+mod sources;
+mod text;

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use super::vocabulary::{self, NEWEST_VERSION, has_word, is_special_register};
-use super::{Error, Instruction, Name, Needs, Operand, OperandKind, Scopes, Span, Statement, Type};
+use super::{Error, Instruction, Module, Name, Needs, Operand, OperandKind, Scopes, Span, Statement, Type};
 
 /// What a check has learned of sound PTX.
 #[derive(Clone, Debug)]
@@ -36,11 +36,10 @@ pub fn check_template_fragment(text: &str, registers: &[&str], holes: &[Span]) -
     checker.finish()
 }
 
-/// Checks a module, where each of the ordered `holes` only stands in for text that is not known yet.
-pub fn check_module(text: &str, holes: &[Span]) -> Result<Checked, Vec<Error>> {
-    let module = super::parse(text).map_err(|error| vec![error])?;
+/// Checks the module parsed from `text`, where each of the ordered `holes` only stands in for text that is not known yet.
+pub fn check_module<'a>(text: &'a str, module: &Module<'a>, holes: &'a [Span]) -> Result<Checked, Vec<Error>> {
     let mut checker = Checker::new(text, holes);
-    checker.knows_vocabulary = module.version.is_none_or(|version| version <= NEWEST_VERSION);
+    checker.knows_vocabulary = module.version.is_none_or(|(version, _)| version <= NEWEST_VERSION);
     module.variables.iter().for_each(|variable| checker.declare(variable.name, variable.count, Meaning::Value));
     module.functions.iter().for_each(|function| checker.declare(function.name, None, Meaning::Value));
     module.variables.iter().flat_map(|variable| &variable.initializer).for_each(|value| checker.operand(value));

@@ -14,8 +14,8 @@ impl<'a> Parser<'a> {
             if self.eat(".version") {
                 let numbers = self.peek().text.split_once('.');
                 let version = numbers.and_then(|(major, minor)| major.parse().ok().zip(minor.parse().ok()));
-                module.version = Some(version.ok_or_else(|| self.expected("a version such as `8.0`"))?);
-                self.advance();
+                let version = version.ok_or_else(|| self.expected("a version such as `8.0`"))?;
+                module.version = Some((version, self.advance().span));
             } else if self.eat(".target") {
                 module.target = self.separated(Self::name)?;
             } else if self.eat(".address_size") {
@@ -158,6 +158,9 @@ impl<'a> Parser<'a> {
                 ("v4", ..) => vector = 4,
                 ("v8", ..) => vector = 8,
                 (_, Some(found), _) if space.is_none() || is_pointer => space = space.or(Some(found)),
+                ("bf16" | "bf16x2" | "s16x2" | "u16x2", ..) => {
+                    return Err(Error::new(word.span, "only instructions have this type: declare `.b16` or `.b32`"));
+                }
                 (_, _, Some(found)) if ty.is_none() => ty = Some(found),
                 _ => return Err(Error::new(word.span, format!("`.{}` does not belong in a declaration", word.text))),
             }
@@ -183,7 +186,7 @@ impl<'a> Parser<'a> {
     fn declarator(&mut self, mut variable: Variable<'a>) -> Result<Variable<'a>> {
         (variable.name, variable.count) = self.name_and_count()?;
         while self.eat("[") {
-            variable.dimensions.push(if self.peek().text == "]" { 0 } else { self.integer()? as u64 });
+            variable.dimensions.push(if self.peek().text == "]" { 0 } else { self.count()? });
             self.expect("]")?;
         }
         if self.eat("=") {

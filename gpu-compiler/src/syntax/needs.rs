@@ -28,7 +28,7 @@ const FEATURES: [(&str, u32, bool, u32); 11] = [
     ("b128, param::entry, param::func, mmio", 70, false, 84),
     (
         "cluster, shared::cluster, mapa, getctarank, elect, griddepcontrol, stmatrix, bulk, try_wait, expect_tx, \
-        complete_tx, proxy async, s16x2, u16x2, add bf16, add bf16x2, sub bf16, sub bf16x2, mul bf16, mul bf16x2, \
+        complete_tx, proxy async, relu s32, s16x2, u16x2, add bf16, add bf16x2, sub bf16, sub bf16x2, mul bf16, mul bf16x2, \
         set bf16, set bf16x2, setp bf16, setp bf16x2, ex2 bf16, ex2 bf16x2, tanh bf16, tanh bf16x2, cvt bf16 f64, \
         cvt bf16 f16, cvt bf16 s32, cvt bf16 u32, cvt bf16 s64, cvt bf16 u64, cvt bf16 s16, cvt bf16 u16, cvt bf16 rni, \
         cvt bf16 rzi, cvt bf16 rmi, cvt bf16 rpi, cvt bf16 rm, cvt bf16 rp, cvt tf32 rn, cvt tf32 rz, %clusterid, \

@@ -2,7 +2,7 @@
 
 use super::lexer::Kind;
 use super::parser::{Parser, Result};
-use super::{Instruction, Operand, OperandKind, Position, Statement};
+use super::{Error, Instruction, Operand, OperandKind, Position, Statement};
 
 impl<'a> Parser<'a> {
     pub(super) fn fragment(mut self) -> Result<Vec<Statement<'a>>> {
@@ -46,7 +46,10 @@ impl<'a> Parser<'a> {
 
     /// The constant added to a name, or 0.
     pub(super) fn offset(&mut self) -> Result<i64> {
-        if self.eat("+") || self.peek().text == "-" { self.integer() } else { Ok(0) }
+        if self.peek().text == "-" {
+            return Err(Error::new(self.peek().span, "PTX only adds to a name: write `+ -`"));
+        }
+        if self.eat("+") { self.integer() } else { Ok(0) }
     }
 
     fn statements(&mut self) -> Result<Vec<Statement<'a>>> {
@@ -55,7 +58,10 @@ impl<'a> Parser<'a> {
             let token = self.peek();
             match (token.kind, token.text) {
                 (Kind::End, _) | (_, "}") => return Ok(statements),
-                (_, ";") => _ = self.advance(),
+                (_, ".target") => {
+                    self.advance();
+                    self.separated(Self::name)?;
+                }
                 (_, "{") => statements.push(Statement::Scope(self.scope()?)),
                 (_, ".loc") => {
                     self.advance();
@@ -141,8 +147,8 @@ impl<'a> Parser<'a> {
                 self.expect("]")?;
                 OperandKind::Element(name, Box::new(index))
             } else {
-                // A directive after a gap starts the next statement: the semicolon is missing.
-                let is_joined = self.peek().span.start == name.span.end;
+                // A long directive after a gap starts the next statement: the semicolon is missing.
+                let is_joined = self.peek().span.start == name.span.end || self.peek().text.len() <= ".b0".len();
                 let component = if is_joined { self.eat_directive().map(|word| word.text) } else { None };
                 OperandKind::Symbol { name, component, offset: self.offset()? }
             }

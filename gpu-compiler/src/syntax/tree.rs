@@ -5,8 +5,8 @@ use super::{Space, Span, Type};
 /// A PTX file.
 #[derive(Clone, Debug, Default)]
 pub struct Module<'a> {
-    /// `.version`, as major and minor.
-    pub version: Option<(u32, u32)>,
+    /// `.version`, as major and minor, and the place of the number.
+    pub version: Option<((u32, u32), Span)>,
     /// The words of the last `.target`.
     pub target: Vec<Name<'a>>,
     /// `.address_size`.

@@ -1,0 +1,13 @@
+use gpu_runtime::prelude::*;
+
+ptx! {
+    unsafe node example(x: &mut [f32; 4]) {
+        kernel run {
+            .reg .b32 %r;
+            mov.u32 %r, @([1, 2]);
+        }
+        launch { run<<<1, 4>>>; }
+    }
+}
+
+fn main() {}

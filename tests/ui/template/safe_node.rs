@@ -1,0 +1,9 @@
+use gpu_runtime::prelude::*;
+
+ptx! {
+    node example() {
+        launch {}
+    }
+}
+
+fn main() {}
