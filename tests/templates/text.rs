@@ -90,6 +90,7 @@ fn the_header_is_the_least_that_the_code_needs() {
     template!(exact, {}, {
         wgmma.fence.sync.aligned;
     });
+    template!(tensor_map, {}, { .reg .b64 %map; tensormap.replace.tile.rank.global.b1024.b32 [%map], 1; });
     template!(own_target, { .target sm_120 }, {});
     template!(own_version, { .version 4.3 }, {});
     template!(own_all, { .version 7.0 .target sm_80, texmode_independent .address_size 64 }, {});
@@ -101,6 +102,7 @@ fn the_header_is_the_least_that_the_code_needs() {
         (included::<true>::PTX, "8.0", "sm_80"),
         (clustered::PTX, "8.0", "sm_90"),
         (exact::PTX, "8.0", "sm_90a"),
+        (tensor_map::PTX, "8.3", "sm_90a"),
         (own_target::PTX, "8.8", "sm_120"),
         (own_version::PTX, "4.3", "sm_50"),
         (own_all::PTX, "7.0", "sm_80, texmode_independent"),

@@ -1,6 +1,6 @@
 //! PTX text as a tree with byte spans, for the simulator, templates and launches by name.
 //!
-//! The grammar is that of the PTX ISA from version 2 on. An instruction is an opcode, modifiers and operands; what
+//! The grammar is that of the PTX ISA from version 2.2 on. An instruction is an opcode, modifiers and operands; what
 //! they mean is left to the reader of the tree.
 
 mod check;

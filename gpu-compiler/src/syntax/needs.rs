@@ -12,12 +12,13 @@ pub struct Needs {
 }
 
 /// Words that an instruction has all of, and the target and version that it then needs.
-const FEATURES: [(&str, u32, bool, u32); 11] = [
+const FEATURES: [(&str, u32, bool, u32); 14] = [
     ("ldmatrix, movmatrix, tanh, ex2 f16, ex2 f16x2, mma m16n8k8, mma s32, wmma s32, cvt pack", 75, false, 80),
     (
         "redux, mbarrier, cp, createpolicy, applypriority, discard, bf16, bf16x2, tf32, NaN, relu, min f16, max f16, \
         min f16x2, max f16x2, cvt f16x2, L2::cache_hint, L2::256B, L2::evict_last, L2::evict_normal, mma m16n8k16, \
-        mma m16n8k32, mma f64, wmma f64, L2::64B, L2::128B",
+        mma m16n8k32, mma f64, wmma f64, L2::64B, L2::128B, %reserved_smem_offset_begin, %reserved_smem_offset_end, \
+        %reserved_smem_offset_cap, %reserved_smem_offset_0, %reserved_smem_offset_1",
         80,
         false,
         80,
@@ -38,10 +39,25 @@ const FEATURES: [(&str, u32, bool, u32); 11] = [
         false,
         80,
     ),
-    ("multimem, st async, red async, atom v2, atom v4, red v2, red v4, atom b128, %aggr_smem_size", 90, false, 84),
+    (
+        "multimem, st async, red async, atom v2, atom v4, red v2, red v4, atom b128, %aggr_smem_size, cp_fenceproxy, \
+        tensormap::generic",
+        90,
+        false,
+        84,
+    ),
+    (
+        "mbarrier relaxed, sync_restrict::shared::cta, sync_restrict::shared::cluster, \
+        bulk shared::cta global mbarrier::complete_tx::bytes",
+        90,
+        false,
+        86,
+    ),
+    ("tensormap replace", 90, true, 83),
     ("wgmma, setmaxnreg", 90, true, 80),
-    ("f32x2, clusterlaunchcontrol, st bulk, ld v8, st v8", 100, false, 88),
-    ("tcgen05", 100, true, 88),
+    ("f32x2, clusterlaunchcontrol, st bulk, ld v8, st v8, cp_mask", 100, false, 88),
+    ("tcgen05, cta_group::1, cta_group::2, tile::gather4, tile::scatter4, multicast::cluster::all", 100, true, 88),
+    ("e2m1x2, e2m3x2, e3m2x2, ue8m0x2, cvt rs, swizzle_atomicity", 100, true, 88),
 ];
 
 /// For each target from the given one up, the version that brought it.
