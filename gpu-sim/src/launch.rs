@@ -22,12 +22,14 @@ pub struct Launch {
     pub shared_bytes: u32,
     /// Whether all blocks must run at once.
     pub cooperative: bool,
+    /// Whether races and uninitialized reads are faults. All other faults always are.
+    pub strict: bool,
 }
 
 impl Launch {
-    /// A launch with no clusters and no dynamic shared memory.
+    /// A strict launch with no clusters and no dynamic shared memory.
     pub const fn new(grid: [u32; 3], block: [u32; 3]) -> Self {
-        Self { grid, block, cluster: [1; 3], shared_bytes: 0, cooperative: false }
+        Self { grid, block, cluster: [1; 3], shared_bytes: 0, cooperative: false, strict: true }
     }
 }
 

@@ -56,21 +56,8 @@ impl Module {
         Ok(Self { program, variables: Mutex::new(variables) })
     }
 
-    /// Runs `entry` to its end or to its first fault, with all checks. `parameters` is one block with C layout.
+    /// Runs `entry` to its end or to its first fault. `parameters` is one block with C layout.
     pub fn launch(&self, memory: &mut Memory, entry: &str, launch: &Launch, parameters: &[u8]) -> Result<(), Error> {
-        self.run(Some(memory), entry, launch, parameters)
-    }
-
-    /// Runs `entry` on any host memory, with no checks for races, uninitialized reads or global bounds.
-    ///
-    /// # Safety
-    ///
-    /// The kernel reads and writes only valid memory, which no other thread uses meanwhile.
-    pub unsafe fn launch_unchecked(&self, entry: &str, launch: &Launch, parameters: &[u8]) -> Result<(), Error> {
-        self.run(None, entry, launch, parameters)
-    }
-
-    fn run(&self, memory: Option<&mut Memory>, entry: &str, launch: &Launch, parameters: &[u8]) -> Result<(), Error> {
         let plan = launch::Plan::new(&self.program, entry, launch, parameters)?;
         let mut variables = self.variables.lock().unwrap_or_else(PoisonError::into_inner);
         machine::run(&self.program, &plan, memory, &mut variables, parameters)

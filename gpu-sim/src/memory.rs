@@ -13,41 +13,18 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// Lets kernels use `length` bytes at `address`. Unless `initialized`, reading one before writing it is a fault.
+    /// Lets kernels read `length` bytes at `address`, and write them if `is_writable`. Ranges must not overlap.
     ///
     /// # Safety
     ///
-    /// The bytes stay valid to read and write until they are unregistered, and no other thread uses them while a
-    /// kernel does.
-    pub unsafe fn register(&mut self, address: u64, length: usize, initialized: bool) {
-        self.insert(Region::new(String::new(), address, length, initialized));
+    /// The bytes stay valid for that use during every launch on this memory, and no other thread changes them, or uses
+    /// the writable ones, while a kernel runs.
+    pub unsafe fn register(&mut self, address: u64, length: usize, is_writable: bool) {
+        self.insert(Region { is_writable, ..Region::new(String::new(), address, length) });
     }
 
-    /// Forgets the allocation that starts at `address`, if there is one.
-    pub fn unregister(&mut self, address: u64) {
+    pub(crate) fn remove(&mut self, address: u64) {
         self.regions.retain(|region| region.address != address);
-    }
-
-    /// Notes that the host has written `length` bytes at `address`. Bytes that are not registered are ignored.
-    pub fn mark_written(&mut self, address: u64, length: usize) {
-        if let Some((region, offset)) = self.find(address, length) {
-            region.mark_written(offset, length);
-        }
-    }
-
-    /// Notes that the host has copied `length` bytes, so that what was uninitialized stays so in the copy.
-    pub fn mark_copied(&mut self, from: u64, to: u64, length: usize) {
-        let unwritten = self.find(from, length).and_then(|(region, offset)| {
-            region.first_unwritten(offset, length).map(|_| region.unwritten[offset..offset + length].to_vec())
-        });
-        match (self.find(to, length), unwritten) {
-            (Some((region, offset)), Some(unwritten)) => {
-                region.unwritten.resize(region.length, 0);
-                region.unwritten[offset..offset + length].copy_from_slice(&unwritten);
-            }
-            (Some((region, offset)), None) => region.mark_written(offset, length),
-            (None, _) => {}
-        }
     }
 
     pub(crate) fn insert(&mut self, region: Region) {
@@ -99,17 +76,17 @@ impl Region {
         let alignment = alignment.max(16);
         let mut storage = vec![0; length + alignment as usize];
         let address = (storage.as_mut_ptr() as u64).next_multiple_of(alignment);
-        Self { _storage: storage, ..Self::new(name, address, length, true) }
+        Self { _storage: storage, ..Self::new(name, address, length) }
     }
 
-    fn new(name: String, address: u64, length: usize, initialized: bool) -> Self {
-        let unwritten = if initialized { Vec::new() } else { vec![1; length] };
-        let (history, _storage) = (History::default(), Vec::new());
+    fn new(name: String, address: u64, length: usize) -> Self {
+        let (history, unwritten, _storage) = (History::default(), Vec::new(), Vec::new());
         Self { name, address, host: address, length, is_writable: true, history, unwritten, _storage }
     }
 
+    /// The bytes of a region that the simulator allocated.
     pub fn bytes(&mut self) -> &mut [u8] {
-        // SAFETY: the region owns these bytes, or the caller of `Memory::register` vouched for them.
+        // SAFETY: the region owns these bytes.
         unsafe { std::slice::from_raw_parts_mut(self.host as *mut u8, self.length) }
     }
 

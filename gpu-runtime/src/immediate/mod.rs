@@ -19,7 +19,7 @@ use crate::memory::Access;
 use crate::operation::{Operation, RawSlice, set_hidden};
 use crate::report::Report;
 use crate::shape::{Capacity, Geometry};
-use crate::{Error, Result, host};
+use crate::{DeviceKind, Error, Result, host};
 
 /// The compute capability that these devices stand in for.
 pub(crate) const SM: u32 = 90;
@@ -89,7 +89,7 @@ impl Queue {
             set_hidden(parameters, hidden);
         }
         let Geometry { grid, block, dynamic_shared_bytes } = geometry;
-        let rules = &function.rules;
+        let (rules, strict) = (&function.rules, context.kind == DeviceKind::Simulator);
         let fault = match &function.body {
             // SAFETY: whoever launched the kernel vouched for its arguments, and the hidden ones are above.
             Body::Host(code) => unsafe {
@@ -98,7 +98,7 @@ impl Queue {
                 None
             },
             // SAFETY: as above.
-            Body::Simulated(entry) => unsafe { entry.run(rules, geometry, parameters, accesses, hidden) }.err(),
+            Body::Simulated(entry) => unsafe { entry.run(rules, geometry, parameters, accesses, hidden, strict) }.err(),
             Body::Cuda(_) => unreachable!("a function is launched on the device that loaded it"),
         };
         let mut report = lock(&self.report);

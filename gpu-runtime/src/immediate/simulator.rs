@@ -53,7 +53,7 @@ impl Entry {
         self.module.signatures[&self.name].clone()
     }
 
-    /// The kernel may touch `accesses` and the stream's state, so one step past a view is a fault.
+    /// The kernel may touch `accesses` and the stream's state, so one step past a view is a fault. If `strict`, so is a race.
     ///
     /// # Safety
     /// All that memory must be valid, and borrowed as each access says.
@@ -64,28 +64,30 @@ impl Entry {
         parameters: &[u8],
         accesses: impl Iterator<Item = Access<'a>>,
         hidden: Hidden,
+        strict: bool,
     ) -> Result<(), gpu_sim::Error> {
-        let state = [(hidden.control, size_of::<Control>()), (hidden.mailbox, size_of::<Mailbox>())];
-        let ranges = accesses.map(|access| (access.address, access.bytes)).chain(state);
+        let state = [(hidden.control, size_of::<Control>(), true), (hidden.mailbox, size_of::<Mailbox>(), true)];
+        let ranges = accesses.map(|access| (access.address, access.bytes, access.writes)).chain(state);
+        let ranges = ranges.map(|(start, bytes, writes)| (start, start + bytes as u64, writes));
         let mut memory = gpu_sim::Memory::default();
-        for (start, end) in merged(ranges.map(|(start, bytes)| (start, start + bytes as u64)).collect()) {
+        for (start, end, writes) in merged(ranges.collect()) {
             // SAFETY: the caller's promise.
-            unsafe { memory.register(start, (end - start) as usize, true) };
+            unsafe { memory.register(start, (end - start) as usize, writes) };
         }
         let (cluster, cooperative) = ([rules.cluster, 1, 1], rules.cooperative);
-        let launch = gpu_sim::Launch { grid, block, cluster, shared_bytes: dynamic_shared_bytes, cooperative };
+        let launch = gpu_sim::Launch { grid, block, cluster, shared_bytes: dynamic_shared_bytes, cooperative, strict };
         self.module.decoded.launch(&mut memory, &self.name, &launch, parameters)
     }
 }
 
 /// Joins the ranges that overlap, as two views of one buffer can, and drops the empty ones.
-fn merged(mut ranges: Vec<(u64, u64)>) -> Vec<(u64, u64)> {
-    ranges.retain(|(start, end)| start < end);
+fn merged(mut ranges: Vec<(u64, u64, bool)>) -> Vec<(u64, u64, bool)> {
+    ranges.retain(|(start, end, _)| start < end);
     ranges.sort_unstable();
     ranges.dedup_by(|later, earlier| {
         let overlaps = later.0 < earlier.1;
         if overlaps {
-            earlier.1 = earlier.1.max(later.1);
+            (earlier.1, earlier.2) = (earlier.1.max(later.1), earlier.2 || later.2);
         }
         overlaps
     });

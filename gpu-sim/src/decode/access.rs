@@ -1,10 +1,10 @@
 //! Instructions that use memory or addresses.
 
-use gpu_compiler::syntax::{self, Class, Operand, OperandKind, Type};
+use gpu_compiler::syntax::{self, Operand, OperandKind, Type};
 
 use super::form::{Decoded, Form, Refusal};
 use super::function::{Decoder, ZERO};
-use super::operand::{ADDRESS, PREDICATE, Sum, WORD};
+use super::operand::{ADDRESS, Sum, WORD};
 use super::{float, integer};
 use crate::order::Scope;
 use crate::program::{Access, Atomic, Mode, Operation, Slot, Space, Step, address};
@@ -93,43 +93,6 @@ impl<'a> Decoder<'a, '_> {
         Ok(())
     }
 
-    /// `cp.async`, which here is done as soon as it is issued.
-    pub fn asynchronous_copy(&mut self, form: &mut Form<'a>) -> Decoded<()> {
-        let kind = form.take_any(&["ca", "cg", "commit_group", "wait_group", "wait_all"]);
-        if !form.take("async") || kind.is_empty() {
-            return Err(Refusal::Lacking);
-        } else if !matches!(kind, "ca" | "cg") {
-            return Ok(());
-        }
-        let operand_count = form.operands.len() - usize::from(form.modifiers.contains(&"L2::cache_hint"));
-        take_hints(form);
-        let OperandKind::Integer(size @ (4 | 8 | 16)) = form.operand(2)?.kind else { return Err(Refusal::Lacking) };
-        let (size, byte) = (size as usize, Type::new(Class::Bits, 8));
-        let target = Access { size, ..self.address(form.take_space(), byte, &form.operands[0])? };
-        let source = Access { size, ..self.address(form.take_space(), byte, &form.operands[1])? };
-        let mut length = self.constant(size as u64);
-        if operand_count > 3 {
-            let limit = self.value(&form.operands[3], WORD)?;
-            length = match form.operands[3].as_name().map(|name| self.symbol(name)) {
-                Some(Ok((super::Symbol::Register { ty: PREDICATE, .. }, _))) => {
-                    self.compute(Mode::new(WORD), &[limit, length], |_, ignores, size, _| size * (!ignores & 1))
-                }
-                _ => limit,
-            };
-        }
-        let bytes: Vec<Slot> = (0..size).map(|_| self.temporary()).collect();
-        for (index, &slot) in bytes.iter().enumerate() {
-            let mode = Mode { detail: index as u8, ..Mode::new(WORD) };
-            self.copy(slot, ZERO);
-            let is_read =
-                self.compute(mode, &[length], |mode, length, _, _| (length as u32 > mode.detail.into()).into());
-            let access = Access { offset: source.offset.wrapping_add(index as u64), size: 1, ..source };
-            self.load_if(is_read, access, &[slot])?;
-        }
-        self.emit(Step::Store(Box::new((target, bytes))));
-        Ok(())
-    }
-
     pub fn load_if(&mut self, condition: Slot, access: Access, results: &[Slot]) -> Decoded<()> {
         self.only_if(condition, &mut |decoder| {
             decoder.emit(Step::Load(Box::new((access, results.to_vec()))));
@@ -171,7 +134,7 @@ impl<'a> Decoder<'a, '_> {
 }
 
 /// Uses up the modifiers that only steer caches.
-fn take_hints(form: &mut Form) {
+pub fn take_hints(form: &mut Form) {
     let is_hint = |name: &str| {
         name.starts_with("L1::")
             || name.starts_with("L2::")

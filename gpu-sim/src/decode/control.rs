@@ -104,6 +104,7 @@ impl<'a> Decoder<'a, '_> {
             "nanosleep" => Step::Sleep,
             "fence" | "membar" if !form.modifiers.contains(&"proxy") => {
                 let semantics = form.take_any(&["sc", "acq_rel", "acquire", "release"]);
+                form.take("mbarrier_init");
                 let scope = form.take_scope().ok_or(Refusal::Lacking)?;
                 Step::Fence { scope, acquires: semantics != "release", releases: semantics != "acquire" }
             }
@@ -114,7 +115,7 @@ impl<'a> Decoder<'a, '_> {
                 return Ok(());
             }
             // Launches never overlap, and there are no caches or proxies.
-            "griddepcontrol" | "prefetch" | "prefetchu" | "pmevent" | "fence" | "membar" => {
+            "griddepcontrol" | "prefetch" | "prefetchu" | "createpolicy" | "pmevent" | "fence" | "membar" => {
                 form.modifiers.clear();
                 return Ok(());
             }

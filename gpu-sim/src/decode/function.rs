@@ -104,6 +104,14 @@ impl<'a> Decoder<'a, '_> {
         result
     }
 
+    /// Emits the steps of `body`, to run until the predicate that it returns is false.
+    pub fn repeat(&mut self, body: &mut dyn FnMut(&mut Self) -> Slot) {
+        let target = self.labels.len() as u32;
+        self.labels.push(self.linker.program.steps.len() as u32);
+        let condition = body(self);
+        self.emit(Step::Branch { condition, when: true, target });
+    }
+
     fn scope(&mut self, statements: &'a [Statement<'a>]) -> Result<(), Error> {
         self.linker.scopes.enter();
         let mut next_label = self.labels.len();
@@ -241,6 +249,7 @@ impl<'a> Decoder<'a, '_> {
             "atom" | "red" => self.atomic(form),
             "cvta" | "isspacep" | "mapa" | "getctarank" => self.address_operation(form),
             "cp" => self.asynchronous_copy(form),
+            "mbarrier" => self.memory_barrier(form),
             "cvt" => self.conversion(form),
             "setp" | "set" => self.comparison(form),
             "selp" | "slct" => self.selection(form),
@@ -251,7 +260,9 @@ impl<'a> Decoder<'a, '_> {
             "shfl" | "vote" | "match" | "redux" | "elect" => self.collective(form),
             "ldmatrix" => self.load_matrix(form),
             "mma" => self.multiply_matrices(form),
-            _ if form.types.is_empty() || matches!(form.opcode, "nanosleep" | "activemask") => self.effect(form),
+            _ if form.types.is_empty() || matches!(form.opcode, "nanosleep" | "activemask" | "createpolicy") => {
+                self.effect(form)
+            }
             _ if form.ty()?.is_float() => self.float(form),
             _ => self.integer(form),
         }

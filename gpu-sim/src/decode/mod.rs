@@ -1,6 +1,7 @@
 //! From parsed modules to a [`Program`]: links names, places variables, and decodes each function.
 
 mod access;
+mod asynchronous;
 mod control;
 mod conversion;
 mod float;
@@ -74,6 +75,8 @@ enum Symbol {
     Targets(usize),
     Function(usize),
     System(Callee),
+    /// A function of the GPU's own that the simulator lacks.
+    Lacking,
     /// Declared, and defined in no source.
     Undefined,
 }
@@ -166,6 +169,7 @@ impl<'a> Linker<'a> {
             (_, Some(variable), _) if variable.space == Space::Shared => dynamic_shared(variable),
             (_, None, "vprintf") => Symbol::System(Callee::Print),
             (_, None, "__assertfail") => Symbol::System(Callee::FailAssertion),
+            (_, None, "malloc" | "free") => Symbol::Lacking,
             _ => Symbol::Undefined,
         };
         self.scopes.declare(name, None, symbol);

@@ -160,6 +160,7 @@ impl<'a> Decoder<'a, '_> {
                 (result, Some(Space::Local), element_size)
             }
             (Symbol::Function(index), _) => (self.constant(address::FUNCTIONS + index as u64), None, 0),
+            (Symbol::Lacking, _) => return Err(Refusal::Unsupported(format!("`{}`", name.text))),
             _ => return Err(Refusal::undefined(name.text)),
         };
         if let Some(index) = index {

@@ -64,24 +64,23 @@ impl<'a> Decoder<'a, '_> {
         Ok(())
     }
 
-    /// `mma.m16n8k16` and `mma.m16n8k8` on halves, into `.f32`.
+    /// `mma.m16n8` on halves or `.tf32`, into `.f32`.
     pub fn multiply_matrices(&mut self, form: &mut Form<'a>) -> Decoded<()> {
         let spelling = self.spelling(form);
-        let [SINGLE, operand @ Type { class: Class::Float | Class::BrainFloat, bits: 16, .. }, _, SINGLE] =
-            form.types[..]
-        else {
-            return Err(Refusal::Lacking);
+        let is_tf32 = form.take("tf32") && form.take("tf32");
+        let operand = match form.types[..] {
+            [SINGLE, half @ Type { class: Class::Float | Class::BrainFloat, bits: 16, .. }, _, SINGLE] => half,
+            [SINGLE, SINGLE] if is_tf32 => SINGLE,
+            _ => return Err(Refusal::Lacking),
         };
-        let depth = match form.take_any(&["m16n8k8", "m16n8k16"]) {
-            "m16n8k8" => 8,
-            _ => 16,
-        };
+        let shape = form.take_any(&["m16n8k4", "m16n8k8", "m16n8k16"]);
+        let depth: usize = shape.trim_start_matches("m16n8k").parse().map_err(|_| Refusal::Lacking)?;
         let (results, mut operands) = (self.elements(form.operand(0)?, None)?, Vec::new());
         for (index, ty) in [(3, SINGLE), (1, WORD), (2, WORD)] {
             operands.extend(self.elements(form.operand(index)?, Some(ty))?);
         }
-        if !["sync", "aligned", "row", "col"].iter().all(|name| form.take(name)) || operands.len() != 4 + depth * 3 / 8
-        {
+        let is_whole = operands.len() == 4 + depth * usize::from(operand.bits) * 3 / 128 && operands.len() <= 10;
+        if !(is_whole && ["sync", "aligned", "row", "col"].iter().all(|name| form.take(name))) {
             return Err(Refusal::Lacking);
         }
         let mode = Mode { operand, detail: depth as u8, ..Mode::new(SINGLE) };
@@ -168,12 +167,17 @@ fn matching(mode: &Mode, lanes: &Lanes, own: usize) -> u32 {
 /// A lane's operands are its 4 sums, its part of A and its part of B. The order and precision of the sum are unspecified.
 fn multiply_matrices(mode: &Mode, lanes: &Lanes, lane: usize) -> [u64; 4] {
     let depth = usize::from(mode.detail);
+    // Four lanes hold a run of each row or column in one register. `.tf32` ignores the low bits of an `f32`.
+    let (per_register, kept_bits) = if mode.operand == SINGLE { (1, !0x1fff) } else { (2, !0) };
+    let run = 4 * per_register;
     let element = |group: usize, k: usize, operand: usize| {
-        widen(mode, lanes.operands[group * 4 + k % 8 / 2][operand] >> (k % 2 * 16))
+        let register = lanes.operands[group * 4 + k % run / per_register][operand];
+        widen(mode, register >> (k % per_register * 16) & kept_bits)
     };
     [0, 1, 2, 3].map(|index: usize| {
         let column = lane % 4 * 2 + index % 2;
-        let product = |k| element(lane / 4, k, 4 + index / 2 + k / 8 * 2) * element(column, k, 4 + depth / 4 + k / 8);
+        let product =
+            |k| element(lane / 4, k, 4 + index / 2 + k / run * 2) * element(column, k, 4 + (2 * depth + k) / run);
         narrow(
             mode,
             (0..depth).map(product).sum::<f64>() + f64::from(f32::from_bits(lanes.operands[lane][index] as u32)),

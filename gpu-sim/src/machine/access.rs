@@ -92,10 +92,10 @@ impl Running<'_, '_> {
         if !is_aligned {
             return Err(thread.fault(ErrorKind::Misaligned, format!("{} at {address:#x} is misaligned", what())));
         }
-        let (memory, variables): (&mut Memory, _) = match (space, &mut grid.memory) {
-            (Space::Local, _) => return thread.reach_local(address as usize, size, usage, is_checked),
-            (Space::Parameter, _) => (&mut grid.parameters, None),
-            (Space::Shared | Space::SharedCluster, _) => {
+        let (memory, variables): (&mut Memory, _) = match space {
+            Space::Local => return thread.reach_local(address as usize, size, usage, is_checked),
+            Space::Parameter => (&mut grid.parameters, None),
+            Space::Shared | Space::SharedCluster => {
                 let rank = (address as usize >> address::RANK_SHIFT).checked_sub(1).unwrap_or(self.rank);
                 let is_allowed = rank == self.rank || space == Space::SharedCluster;
                 let Some(block) = self.blocks.get_mut(rank).filter(|block| is_allowed && block.live_warps != 0) else {
@@ -105,8 +105,7 @@ impl Running<'_, '_> {
                 address &= (1 << address::RANK_SHIFT) - 1;
                 (&mut block.shared, None)
             }
-            (_, Some(memory)) => (memory, Some(&mut *grid.variables)),
-            (_, None) => return Ok(Target { host: address, space }),
+            Space::Global | Space::Generic => (grid.memory, Some(&mut *grid.variables)),
         };
         let mut variables = variables;
         let found = memory.find(address, size).or_else(|| variables.as_mut()?.find(address, size));
@@ -163,7 +162,7 @@ impl Thread {
 
 impl Target {
     fn read(self, ty: Type, index: usize) -> u64 {
-        // SAFETY: `reach` found all elements of the access in live memory, or the launch's caller vouched for them.
+        // SAFETY: `reach` found all elements of the access in live memory.
         unsafe {
             match ty.bits {
                 8 => (self.host as *const u8).add(index).read().into(),

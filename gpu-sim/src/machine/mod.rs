@@ -19,11 +19,10 @@ use crate::{Error, ErrorKind, Site};
 use cluster::Cluster;
 use stall::{Verdict, Watch};
 
-/// Runs a launch, with all checks if `memory` is given.
 pub fn run(
     program: &Program,
     plan: &Plan,
-    memory: Option<&mut Memory>,
+    memory: &mut Memory,
     variables: &mut Memory,
     parameters: &[u8],
 ) -> Result<(), Error> {
@@ -41,8 +40,8 @@ pub fn run(
         Grid { program, plan, memory, variables, parameters, workspace, releases, changes: 0, polls: 0, clock: 0 };
     grid.parameters.insert(block);
     let result = grid.run();
-    grid.variables.unregister(workspace);
-    for memory in [Some(grid.variables), grid.memory].into_iter().flatten() {
+    grid.variables.remove(workspace);
+    for memory in [grid.variables, grid.memory] {
         memory.regions_mut().iter_mut().for_each(|region| region.history = History::default());
     }
     result.map_err(|fault| fault.into_error(program, plan))
@@ -52,8 +51,7 @@ pub fn run(
 struct Grid<'a> {
     program: &'a Program,
     plan: &'a Plan<'a>,
-    /// `None` without checks.
-    memory: Option<&'a mut Memory>,
+    memory: &'a mut Memory,
     variables: &'a mut Memory,
     parameters: Memory,
     workspace: u64,
@@ -76,7 +74,7 @@ type Outcome<T> = Result<T, Box<Fault>>;
 
 impl Grid<'_> {
     fn is_checked(&self) -> bool {
-        self.memory.is_some()
+        self.plan.launch.strict
     }
 
     fn run(&mut self) -> Outcome<()> {

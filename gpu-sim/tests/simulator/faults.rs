@@ -1,5 +1,5 @@
 use gpu_sim::ErrorKind::*;
-use gpu_sim::{Launch, Memory, Module};
+use gpu_sim::{Launch, Module};
 
 use super::{fault, module, run, shape};
 
@@ -36,30 +36,11 @@ fn a_block_does_not_inherit_the_last_ones_memory() {
 }
 
 #[test]
-fn the_host_says_which_global_bytes_are_written() {
-    let module = Module::load(&module("", "ld.u32 %r0, [%own];")).unwrap();
-    let (mut buffer, mut memory) = ([0u32; 8], Memory::default());
-    let address = buffer.as_mut_ptr() as u64;
-    let read = |memory: &mut Memory, offset: u64, words| {
-        module.launch(memory, "test", &shape(1, words), &(address + offset).to_le_bytes()).err().map(|error| error.kind)
-    };
-    // SAFETY: the buffer outlives all launches.
-    unsafe { memory.register(address, 32, false) };
-    memory.mark_written(address, 8);
-    assert_eq!([read(&mut memory, 0, 2), read(&mut memory, 0, 3)], [None, Some(Uninitialized)]);
-    memory.mark_copied(address, address + 16, 16);
-    assert_eq!([read(&mut memory, 16, 2), read(&mut memory, 16, 3)], [None, Some(Uninitialized)]);
-    memory.unregister(address);
-    assert_eq!(read(&mut memory, 0, 1), Some(OutOfBounds));
-}
-
-#[test]
-fn an_unchecked_launch_uses_any_memory_and_allows_races() {
-    let module = Module::load(&module("", "ld.u32 %r0, [%out]; add.u32 %r0, %r0, 1; st.u32 [%out], %r0;")).unwrap();
-    let mut word = 0u32;
-    // SAFETY: the kernel touches only `word`.
-    unsafe { module.launch_unchecked("test", &shape(2, 3), &(&raw mut word as u64).to_le_bytes()) }.unwrap();
-    assert_eq!(word, 6);
+fn a_launch_that_is_not_strict_allows_races_and_keeps_its_bounds() {
+    let (body, launch) = ("ld.u32 %r0, [%out]; add.u32 %r0, %r0, 1; st.u32 [%out], %r0;", shape(2, 3));
+    assert_eq!(run(body, Launch { strict: false, ..launch }, 1).unwrap(), [6]);
+    assert_eq!(run(body, Launch { strict: false, ..launch }, 0).unwrap_err().kind, OutOfBounds);
+    assert_eq!(fault(body, launch), Some(Race));
 }
 
 #[test]
@@ -108,4 +89,11 @@ fn what_the_simulator_lacks_is_named() {
         let error = run(&format!("@%first {name} %r0, 1, 2;"), shape(1, 1), 1).unwrap_err();
         assert_eq!((error.kind, error.message), (Unsupported, format!("the simulator lacks the instruction `{name}`")));
     }
+}
+
+#[test]
+fn a_use_of_the_heap_fails_the_launch_and_not_the_module() {
+    let ptx = module(".extern .func (.param .b64 at) malloc(.param .b64 size);", "call (%d0), malloc, (8);");
+    let error = super::run_module(&Module::load(&ptx).unwrap(), shape(1, 1), 1).unwrap_err();
+    assert_eq!((error.kind, &*error.message), (Unsupported, "the simulator lacks `malloc`"));
 }

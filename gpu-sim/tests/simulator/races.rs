@@ -1,4 +1,4 @@
-use gpu_sim::ErrorKind::Race;
+use gpu_sim::ErrorKind::{Deadlock, Race};
 use gpu_sim::{Module, SourceLine};
 
 use super::{fault, module, run_module, shape};
@@ -97,4 +97,18 @@ fn a_race_names_both_source_lines() {
     assert_eq!(error.sites[1].source, [line("helper.rs", 3, 9), line("helper.rs", 7, 1), line("main.rs", 20, 5)]);
     assert_eq!(error.sites[0].thread, Some(([0, 0, 0], [1, 0, 0])));
     assert!(error.to_string().contains("at helper.rs:3:9, inlined at helper.rs:7:1"), "{error}");
+}
+
+#[test]
+fn an_mbarrier_orders_what_came_before_an_arrival_ahead_of_what_follows_a_wait() {
+    let body = |count, wait| {
+        format!(
+            ".shared .align 8 .b64 word; @%first mbarrier.init.shared.b64 [word], {count}; bar.sync 0;
+            st.shared.u32 [%slot], %t; mbarrier.arrive.shared.b64 %d0, [word];
+            spin: {wait}.shared.b64 %p0, [word], %d0; @!%p0 bra spin; ld.shared.u32 %r0, [tile + 252];"
+        )
+    };
+    assert_eq!(fault(&body(64, "mbarrier.test_wait"), shape(1, 64)), None);
+    assert_eq!(fault(&body(64, "mbarrier.test_wait.relaxed.cta"), shape(1, 64)), Some(Race));
+    assert_eq!(fault(&body(65, "mbarrier.test_wait"), shape(1, 64)), Some(Deadlock));
 }
