@@ -6,6 +6,7 @@
 mod argument;
 mod buffer;
 mod context;
+mod cubin;
 mod cuda;
 mod device;
 mod dump;
@@ -25,6 +26,7 @@ mod operation;
 mod pinned;
 mod program;
 mod properties;
+mod provenance;
 mod report;
 mod shape;
 mod shared;

@@ -9,9 +9,7 @@ use crate::function::Function;
 use crate::kernel::NoGrid;
 use crate::program::Program;
 use crate::shape::Rules;
-use crate::{Argument, Device, Error, JitOptions, Launcher, Result, Shape, Source};
-
-const CUBIN_MAGIC: &[u8] = b"\x7fELF";
+use crate::{Argument, Device, Error, JitOptions, Launcher, Result, Shape, Source, cubin};
 
 /// Compiled and linked sources, from [`Device::load`]. The CPU device runs them in the simulator.
 #[derive(Clone)]
@@ -33,7 +31,7 @@ impl Device {
     /// Compiles `sources` and links them into one module. The error has the compiler's log.
     ///
     /// # Safety
-    /// A [`Source::Cubin`] must be whole and well formed, since the driver trusts its headers. Text is always safe.
+    /// A [`Source::Cubin`] must be well formed, since the driver trusts its contents. Text is always safe.
     pub unsafe fn load(&self, sources: &[Source<'_>], options: JitOptions) -> Result<Module> {
         Ok(Module { context: self.context(), program: Program::compile(self.context(), sources, options)? })
     }
@@ -50,7 +48,7 @@ impl Device {
         let texts: Vec<_> = files.iter().map(|bytes| String::from_utf8_lossy(bytes)).collect();
         let sources =
             paths.iter().zip(&files).zip(&texts).map(|((path, bytes), text)| match path.as_ref().extension() {
-                _ if bytes.starts_with(CUBIN_MAGIC) => Source::Cubin(bytes),
+                _ if bytes.starts_with(cubin::MAGIC) => Source::Cubin(bytes),
                 Some(extension) if extension == "cu" => Source::CudaC(text),
                 _ => Source::Ptx(text),
             });

@@ -16,6 +16,7 @@ pub(crate) enum Program {
 
 impl Program {
     pub fn compile(context: &'static Context, sources: &[Source<'_>], options: JitOptions) -> Result<Self> {
+        options.check()?;
         let images = source::images(sources, context.sm())?;
         Ok(match &context.gpu {
             Some(gpu) => Self::Cuda(Arc::new(cuda::Module::compile(gpu, &images, options)?)),

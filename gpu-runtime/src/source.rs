@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::{Result, nvrtc};
+use crate::{Error, Result, cubin, nvrtc};
 
 /// One input of a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,6 +30,20 @@ pub struct JitOptions {
     pub verbose: bool,
 }
 
+impl JitOptions {
+    pub(crate) fn check(self) -> Result<()> {
+        let refuse = |name, value: u32, expected| Err(Error::BadSetting { name, value: value.to_string(), expected });
+        match self {
+            Self { max_registers: Some(value @ (0 | 256..)), .. } => refuse("max_registers", value, "from 1 to 255"),
+            Self { threads_per_block: Some(value @ (0 | 1025..)), .. } => {
+                refuse("threads_per_block", value, "from 1 to 1024")
+            }
+            Self { optimization_level: Some(value @ 5..), .. } => refuse("optimization_level", value, "from 0 to 4"),
+            _ => Ok(()),
+        }
+    }
+}
+
 /// A source once CUDA C has become PTX.
 pub(crate) enum Image<'a> {
     Ptx(Cow<'a, str>),
@@ -42,7 +56,7 @@ pub(crate) fn images<'a>(sources: &[Source<'a>], sm: u32) -> Result<Vec<Image<'a
     let image = |source: &Source<'a>| match *source {
         Source::Ptx(text) => Ok(Image::Ptx(without_mark(text).into())),
         Source::CudaC(text) => Ok(Image::Ptx(nvrtc::compile(without_mark(text), sm, sources.len() > 1)?.into())),
-        Source::Cubin(bytes) => Ok(Image::Cubin(bytes)),
+        Source::Cubin(bytes) => cubin::check_whole(bytes).map(|()| Image::Cubin(bytes)),
     };
     sources.iter().map(image).collect()
 }

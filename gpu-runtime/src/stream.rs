@@ -1,8 +1,7 @@
 //! A queue of work on a device.
 
 use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
 use bytemuck::Pod;
 
@@ -11,6 +10,7 @@ use crate::context::{Context, lock};
 use crate::launcher::Sink;
 use crate::memory::{self, Access, Allocation, Place, Region, Storage};
 use crate::operation::{Operation, Parameters};
+use crate::provenance::{Sources, Span, Standing};
 use crate::report::Report;
 use crate::view::{AsView, AsViewMut};
 use crate::{Buffer, DeviceKind, Error, Result, cuda, immediate};
@@ -25,10 +25,13 @@ pub struct Stream(Arc<Shared>);
 struct Shared {
     context: &'static Context,
     queue: Queue,
-    waits: AtomicU64,
-    /// The streams whose results this one has used since its last wait, when nobody had waited for them yet.
-    sources: Mutex<Vec<(Weak<Shared>, u64)>>,
+    standing: Arc<Standing>,
+    sources: Sources,
 }
+
+/// Reaches a stream without keeping it.
+#[derive(Clone)]
+pub(crate) struct WeakStream(Weak<Shared>);
 
 pub(crate) enum Queue {
     Cuda(cuda::Queue),
@@ -82,8 +85,8 @@ impl Stream {
     pub fn wait_capturing(&self, printed: &mut String) -> Result<()> {
         self.queue().finish()?;
         let outcome = self.take_report(printed);
-        self.0.waits.fetch_add(1, Ordering::Relaxed);
-        lock(&self.0.sources).clear();
+        self.0.standing.note_wait();
+        self.0.sources.clear();
         outcome
     }
 
@@ -95,7 +98,7 @@ impl Stream {
     fn take_report(&self, printed: &mut String) -> Result<()> {
         let report = self.queue().take_report(self.context())?;
         printed.push_str(&report.printed);
-        self.failure_of_sources().or(report.failure).map_or(Ok(()), Err)
+        self.0.sources.failure().or(report.failure).map_or(Ok(()), Err)
     }
 
     pub(crate) fn new(context: &'static Context) -> Result<Self> {
@@ -110,7 +113,7 @@ impl Stream {
     }
 
     fn with_queue(context: &'static Context, queue: Queue) -> Self {
-        Self(Arc::new(Shared { context, queue, waits: AtomicU64::new(0), sources: Mutex::default() }))
+        Self(Arc::new(Shared { context, queue, standing: Arc::default(), sources: Sources::default() }))
     }
 
     pub(crate) fn context(&self) -> &'static Context {
@@ -122,7 +125,7 @@ impl Stream {
     }
 
     pub(crate) fn as_writer(&self) -> Writer {
-        Writer { stream: self.clone(), waits: self.0.waits.load(Ordering::Relaxed) }
+        Writer { stream: self.clone(), waits: self.0.standing.waits() }
     }
 
     pub(crate) fn unspecified<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
@@ -184,22 +187,18 @@ impl Stream {
 
     pub(crate) fn note_source(&self, writer: &Writer) {
         let source = &writer.stream.0;
-        if !Arc::ptr_eq(source, &self.0) && source.waits.load(Ordering::Relaxed) == writer.waits {
-            let mut sources = lock(&self.0.sources);
-            sources.retain(|(known, _)| known.strong_count() > 0 && known.as_ptr() != Arc::as_ptr(source));
-            sources.push((Arc::downgrade(source), writer.waits));
+        if !Arc::ptr_eq(source, &self.0) && source.standing.waits() == writer.waits {
+            let span = Span::new(WeakStream(Arc::downgrade(source)), source.standing.clone(), writer.waits);
+            self.0.sources.add(&self.0.standing, span, &source.sources);
         }
     }
 
-    fn failure_of_sources(&self) -> Option<Error> {
-        let sources = lock(&self.0.sources).clone();
-        sources.into_iter().find_map(|(source, waits)| {
-            let source = source.upgrade().filter(|source| source.waits.load(Ordering::Relaxed) == waits)?;
-            match &source.queue {
-                Queue::Cuda(queue) => crate::report::failure(source.context, queue.failure_word(), None),
-                Queue::Immediate(queue) => queue.failure(),
-            }
-        })
+    /// The failure that the next wait will report, if its own work has met one by now.
+    pub(crate) fn failure_so_far(&self) -> Option<Error> {
+        match self.queue() {
+            Queue::Cuda(queue) => crate::report::failure(self.context(), queue.failure_word(), None),
+            Queue::Immediate(queue) => queue.failure(),
+        }
     }
 
     pub(crate) fn write(&self, source: &[u8], destination: Region<'_>) -> Result<()> {
@@ -237,6 +236,12 @@ fn printing(report: impl FnOnce(&mut String) -> Result<()>) -> Result<()> {
     outcome
 }
 
+impl WeakStream {
+    pub fn upgrade(&self) -> Option<Stream> {
+        self.0.upgrade().map(Stream)
+    }
+}
+
 impl Queue {
     pub fn finish(&self) -> Result<()> {
         match self {
@@ -254,10 +259,11 @@ impl Queue {
 }
 
 impl Drop for Shared {
-    /// Nobody is left to return a failure to, and it must not pass unseen.
+    /// Nobody may be left to return a failure to, and it must not pass unseen.
     fn drop(&mut self) {
         use std::io::Write;
-        let Ok(report) = self.queue.finish().and_then(|()| self.queue.take_report(self.context)) else { return };
+        let report = self.queue.finish().and_then(|()| self.queue.take_report(self.context)).unwrap_or_default();
+        self.standing.note_drop(report.failure.clone());
         _ = std::io::stdout().write_all(report.printed.as_bytes());
         if let Some(failure) = report.failure {
             _ = writeln!(std::io::stderr(), "a stream was dropped before this was reported: {failure}");

@@ -128,9 +128,7 @@ fn compile_and_link_errors_carry_the_log() {
     for device in devices() {
         let undeclared = MULTIPLY.replace("%value, %value, %factor", "%value, %value, %absent");
         let unresolved = ADD.replace("combine", "absent");
-        // The simulator leaves a missing function to the launch that needs it.
-        let links = matches!(device.kind(), DeviceKind::Cuda(_)).then(|| vec![&*unresolved, MULTIPLY]);
-        for bodies in [vec![&*undeclared]].into_iter().chain(links) {
+        for bodies in [vec![&*undeclared], vec![&*unresolved, MULTIPLY]] {
             let error = load(&device, &bodies, JitOptions::default()).unwrap_err();
             assert!(matches!(&error, Error::Compile { log } if log.contains("absent")), "{error} on {device}");
         }
@@ -178,6 +176,24 @@ fn cuda_c_links_with_ptx_or_says_that_nvrtc_is_missing() -> Result<()> {
 }
 
 #[test]
+fn cuda_c_finds_the_toolkits_headers() {
+    let Some(toolkit) = message_from_parent() else {
+        let toolkit = std::env::temp_dir().join(format!("toolkit-{}", std::process::id()));
+        std::fs::create_dir_all(toolkit.join("include")).unwrap();
+        std::fs::write(toolkit.join("include/found.h"), "#error the header was found\n").unwrap();
+        run_child(toolkit.to_str().unwrap());
+        return std::fs::remove_dir_all(toolkit).unwrap();
+    };
+    // SAFETY: this process runs no other test, and there is no cubin.
+    let error = unsafe {
+        std::env::set_var("CUDA_HOME", &toolkit);
+        Device::cpu().load(&[Source::CudaC("#include <found.h>")], JitOptions::default()).unwrap_err()
+    };
+    let expected = if matches!(error, Error::Unsupported { .. }) { &toolkit } else { "the header was found" };
+    assert!(error.to_string().contains(expected), "{error}");
+}
+
+#[test]
 fn the_jit_takes_options_and_logs_registers() -> Result<()> {
     let Some(gpu) = gpu() else { return Ok(()) };
     let limited = JitOptions { max_registers: Some(32), optimization_level: Some(3), ..JitOptions::default() };
@@ -185,6 +201,47 @@ fn the_jit_takes_options_and_logs_registers() -> Result<()> {
     for options in [limited, debug] {
         let module = load(&gpu, &[MULTIPLY], JitOptions { verbose: true, ..options })?;
         assert!(module.log().contains("registers"), "{}", module.log());
+    }
+    Ok(())
+}
+
+#[test]
+fn an_option_out_of_range_is_refused_on_every_device() {
+    for device in devices() {
+        let options = JitOptions { optimization_level: Some(5), ..JitOptions::default() };
+        let error = load(&device, &[MULTIPLY], options).unwrap_err();
+        assert_eq!(error.to_string(), "optimization_level is `5`, and must be from 0 to 4");
+    }
+}
+
+#[test]
+fn a_cubin_runs_on_a_gpu_unless_it_is_cut_short() -> Result<()> {
+    let gpu = gpu();
+    let (major, minor) = gpu.as_ref().map_or(Ok((9, 0)), |gpu| gpu.properties().map(|all| all.compute_capability))?;
+    let path = std::env::temp_dir().join(format!("multiply-{}.cubin", std::process::id()));
+    let mut ptxas = std::process::Command::new("ptxas");
+    ptxas.arg(format!("-arch=sm_{major}{minor}")).arg("--input-as-string").arg([HEADER, MULTIPLY].concat());
+    let Ok(status) = ptxas.arg("-o").arg(&path).status() else {
+        eprintln!("ptxas is not installed, so no cubin was loaded");
+        return Ok(());
+    };
+    assert!(status.success());
+    let cubin = std::fs::read(&path).unwrap();
+    // SAFETY: ptxas wrote the cubin, and no part of it reaches the driver.
+    let (from_file, load) = unsafe {
+        let options = JitOptions::default();
+        let from_file = gpu.as_ref().map(|gpu| gpu.load_files(&[&path], options));
+        (from_file, move |bytes| Device::cpu().load(&[Source::Cubin(bytes)], options))
+    };
+    std::fs::remove_file(&path).unwrap();
+    assert!(matches!(load(&cubin), Err(Error::Unsupported { .. })));
+    for len in 0..cubin.len() {
+        assert!(matches!(load(&cubin[..len]), Err(Error::Compile { .. })), "{len} of {} bytes", cubin.len());
+    }
+    if let Some((gpu, module)) = gpu.zip(from_file) {
+        let mut x = gpu.upload(&[4, 5])?;
+        apply(&module?.entry("multiply")?, &gpu, &mut x, 3)?;
+        assert_eq!(x.to_vec()?, [12, 15]);
     }
     Ok(())
 }
@@ -199,6 +256,35 @@ fn the_simulator_reports_a_step_past_a_view() -> Result<()> {
     unsafe { multiply.launch(&simulator, Shape::grid(1).block(3), &arguments)? };
     assert!(matches!(simulator.wait(), Err(Error::Simulator { kernel, .. }) if kernel == "multiply"));
     simulator.wait()
+}
+
+#[test]
+fn the_simulator_reports_a_write_to_what_is_only_lent() -> Result<()> {
+    let simulator = Device::simulator();
+    let multiply = load(&simulator, &[MULTIPLY], JitOptions::default())?.entry("multiply")?;
+    let x = simulator.upload(&[3u32])?;
+    let arguments = [Argument::pointer(x.as_view()), Argument::scalar(&2u32)];
+    // SAFETY: the simulator stops the write.
+    unsafe { multiply.launch(&simulator, Shape::grid(1).block(1), &arguments)? };
+    assert!(simulator.wait().unwrap_err().to_string().contains("read-only memory"));
+    assert_eq!(x.to_vec()?, [3]);
+    Ok(())
+}
+
+#[test]
+fn a_race_stops_the_simulator_alone() -> Result<()> {
+    for device in devices() {
+        let multiply = load(&device, &[MULTIPLY], JitOptions::default())?.entry("multiply")?;
+        let mut x = device.upload(&[3u32])?;
+        let arguments = [Argument::pointer_mut(x.as_view_mut()), Argument::scalar(&0u32)];
+        // SAFETY: both blocks write 0 to the one element.
+        unsafe { multiply.launch(&device, Shape::grid(2).block(1), &arguments)? };
+        match x.to_vec() {
+            Err(error) => assert!(device.kind() == DeviceKind::Simulator && error.to_string().contains("data race")),
+            Ok(values) => assert!(device.kind() != DeviceKind::Simulator && values == [0]),
+        }
+    }
+    Ok(())
 }
 
 #[test]

@@ -85,6 +85,24 @@ fn a_failure_reaches_the_streams_that_used_its_result_and_no_others() -> Result<
 }
 
 #[test]
+fn a_failure_follows_its_result_through_streams_that_are_gone() -> Result<()> {
+    for device in devices() {
+        for drops_streams in [false, true] {
+            let (first, second) = (device.stream()?, device.stream()?);
+            let (x, mut y, mut z) = (first.upload(&[1.0; 4])?, first.zeros(4)?, second.zeros(4)?);
+            let mut last = device.zeros(4)?;
+            triad(&first, x.slice(1..), &x, 1.0, &mut y)?;
+            second.copy(&y, &mut z)?;
+            device.copy(&z, &mut last)?;
+            let _kept = (!drops_streams).then_some((x, y, z, first, second));
+            assert!(matches!(last.to_vec(), Err(Error::KernelFailed { .. })), "on {device}");
+            device.wait()?;
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn threads_share_a_stream_and_have_their_own() -> Result<()> {
     for device in devices() {
         let ones = device.upload(&[1.0; 300])?;

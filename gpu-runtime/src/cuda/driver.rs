@@ -7,6 +7,7 @@ use std::io::BufReader;
 use std::sync::OnceLock;
 
 use cudarc::driver::sys::{self, CUdevice, CUdevice_attribute, CUresult};
+use gpu_compiler::syntax::Needs;
 use libloading::Library;
 
 use crate::{Error, Result};
@@ -22,18 +23,19 @@ pub(crate) fn count() -> Result<usize> {
     }
 }
 
-/// The ordinals of all GPUs, by their multiprocessors times their clock rate.
+/// The ordinals of all GPUs, by their multiprocessors times their clock rate. Those too old for kernels come last.
 pub(crate) fn strongest_first() -> Result<Vec<usize>> {
-    use CUdevice_attribute::{CU_DEVICE_ATTRIBUTE_CLOCK_RATE, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT};
+    use CUdevice_attribute::*;
     let mut ranked = Vec::new();
     for ordinal in 0..count()? {
         let device = device(ordinal)?;
         let multiprocessors = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
         let strength = u64::from(multiprocessors) * u64::from(attribute(device, CU_DEVICE_ATTRIBUTE_CLOCK_RATE)?);
-        ranked.push((Reverse(strength), ordinal));
+        let is_too_old = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? < Needs::LEAST.sm / 10;
+        ranked.push((is_too_old, Reverse(strength), ordinal));
     }
     ranked.sort();
-    Ok(ranked.into_iter().map(|(_, ordinal)| ordinal).collect())
+    Ok(ranked.into_iter().map(|(.., ordinal)| ordinal).collect())
 }
 
 /// The CUDA version that the driver supports.
