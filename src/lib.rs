@@ -32,5 +32,13 @@ pub fn gpu() -> Option<Device> {
 }
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/runtime.md")]
+mod runtime_manual {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/simulator.md")]
+mod simulator_manual {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/templates.md")]
 mod templates_manual {}
