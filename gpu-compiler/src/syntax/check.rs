@@ -40,14 +40,16 @@ pub fn check_template_fragment(text: &str, registers: &[&str], holes: &[Span]) -
 pub fn check_module<'a>(text: &'a str, module: &Module<'a>, holes: &'a [Span]) -> Result<Checked, Vec<Error>> {
     let mut checker = Checker::new(text, holes);
     checker.knows_vocabulary = module.version.is_none_or(|(version, _)| version <= NEWEST_VERSION);
-    module.variables.iter().for_each(|variable| checker.declare(variable.name, variable.count, Meaning::Value));
-    module.functions.iter().for_each(|function| checker.declare(function.name, None, Meaning::Value));
+    module.variables.iter().for_each(|variable| _ = checker.declare(variable.name, variable.count, Meaning::Value));
+    module.functions.iter().for_each(|function| _ = checker.declare(function.name, None, Meaning::Value));
     module.variables.iter().flat_map(|variable| &variable.initializer).for_each(|value| checker.operand(value));
     for function in &module.functions {
         function.directives.iter().for_each(|(name, _)| checker.need(name.text, &[name.text]));
         checker.scopes.enter();
         for parameter in function.results.iter().chain(&function.parameters) {
-            checker.declare(parameter.name, parameter.count, Meaning::Value);
+            if checker.declare(parameter.name, parameter.count, Meaning::Value) && function.body.is_some() {
+                checker.report(parameter.name.span, format!("two parameters are called `{}`", parameter.name.text));
+            }
         }
         checker.scope(function.body.as_deref().unwrap_or_default());
         checker.scopes.leave();
@@ -114,14 +116,14 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn declare(&mut self, name: Name<'a>, count: Option<u64>, meaning: Meaning) {
-        self.scopes.declare(name.text, count, meaning);
-        match self.first_hole_in(name.span) {
-            Some(hole) if hole.start <= name.span.start => return self.open_names.push(""),
-            Some(hole) => self.open_names.push(&self.text[name.span.start..hole.start]),
-            None => {}
+    /// Returns whether the scope had the name already, as it may from another branch of a template.
+    fn declare(&mut self, name: Name<'a>, count: Option<u64>, meaning: Meaning) -> bool {
+        let hole = self.first_hole_in(name.span);
+        self.open_names.extend(hole.map(|hole| &self.text[name.span.start..hole.start.max(name.span.start)]));
+        if hole.is_none_or(|hole| hole.start > name.span.start) {
+            self.checked.own_names.push(name.span);
         }
-        self.checked.own_names.push(name.span);
+        self.scopes.declare(name.text, count, meaning).is_some()
     }
 
     fn scope(&mut self, statements: &[Statement<'a>]) {

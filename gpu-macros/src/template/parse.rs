@@ -224,6 +224,9 @@ fn node(unsafe_span: Span, name: &Ident, pins: Vec<Parameter>, input: ParseStrea
     if !has_launches {
         return Err(Error::new(name.span(), "a node needs its launches: `launch { name<<<blocks, threads>>>; }`"));
     }
+    if let Some(pin) = node.pins.iter().find(|pin| pin.name == "launcher" || pin.name == "require") {
+        return Err(Error::new(pin.name.span(), format!("the launches use the name `{}`: rename this pin", pin.name)));
+    }
     refuse_repeats(node.pins.iter().map(|pin| &pin.name))?;
     refuse_repeats(node.kernels.iter().map(|kernel| &kernel.name)).map(|()| node)
 }

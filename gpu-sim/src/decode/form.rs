@@ -21,6 +21,10 @@ impl Refusal {
         Self::Invalid(format!("no source defines `{name}`"))
     }
 
+    pub fn defined_twice(name: &str) -> Self {
+        Self::Invalid(format!("`{name}` is defined twice"))
+    }
+
     pub fn into_error(self, site: Site) -> Error {
         let (kind, message) = match self {
             Self::Lacking => {

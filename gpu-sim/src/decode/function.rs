@@ -117,7 +117,9 @@ impl<'a> Decoder<'a, '_> {
         let mut next_label = self.labels.len();
         for statement in statements {
             if let Statement::Label(name) = statement {
-                self.linker.scopes.declare(name.text, None, Symbol::Label(self.labels.len()));
+                self.origin.span = name.span;
+                let named = self.name(*name, None, Symbol::Label(self.labels.len()));
+                self.report(named)?;
                 self.labels.push(0);
             } else if let Statement::Targets(name, targets) = statement {
                 self.linker.scopes.declare(name.text, None, Symbol::Targets(self.targets.len()));
@@ -180,7 +182,7 @@ impl<'a> Decoder<'a, '_> {
             for (parameter, range) in syntax.parameters.iter().zip(syntax.parameter_ranges()) {
                 let (space, element_size) = (Space::Parameter, element_size(parameter));
                 let symbol = Symbol::Fixed { space, address: range.start, element_size, shared: None };
-                self.linker.scopes.declare(parameter.name.text, None, symbol);
+                self.name(parameter.name, None, symbol)?;
             }
             return Ok(());
         }
@@ -204,8 +206,13 @@ impl<'a> Decoder<'a, '_> {
             Space::Local | Space::Parameter => self.place_in_frame(variable)?,
             _ => self.linker.place(variable, self.entry_shared_end.as_mut())?,
         };
-        self.linker.scopes.declare(variable.name.text, variable.count, symbol);
+        self.name(variable.name, variable.count, symbol)?;
         self.linker.initialize(variable).map(|()| symbol)
+    }
+
+    fn name(&mut self, name: Name<'a>, count: Option<u64>, symbol: Symbol) -> Decoded<()> {
+        let earlier = self.linker.scopes.declare(name.text, count, symbol);
+        earlier.map_or(Ok(()), |_| Err(Refusal::defined_twice(name.text)))
     }
 
     fn place_in_frame(&mut self, variable: &Variable) -> Decoded<Symbol> {

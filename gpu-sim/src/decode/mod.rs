@@ -126,11 +126,7 @@ impl<'a> Linker<'a> {
             let exported = self.exports.get(name.text).map(|&(_, linkage)| linkage);
             let clashes = linkage == Linkage::Visible && exported == Some(Linkage::Visible);
             if scopes.declare(name.text, None, symbol).is_some() || clashes {
-                return Err(self.error(
-                    source,
-                    name.span,
-                    Refusal::Invalid(format!("`{}` is defined twice", name.text)),
-                ));
+                return Err(self.error(source, name.span, Refusal::defined_twice(name.text)));
             }
             if linkage == Linkage::Visible || linkage == Linkage::Weak && exported.is_none() {
                 self.exports.insert(name.text, (symbol, linkage));

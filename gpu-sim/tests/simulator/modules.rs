@@ -50,6 +50,14 @@ fn scopes_hide_registers_and_labels() {
 }
 
 #[test]
+fn a_scope_defines_a_name_once() {
+    for (body, name) in [("again: again:", "again"), (".reg .b32 %t;", "%t"), (".reg .b32 %r<2>;", "%r")] {
+        let error = Module::load(&module("", body)).err().unwrap();
+        assert_eq!(error.message, format!("invalid PTX: `{name}` is defined twice"));
+    }
+}
+
+#[test]
 fn dynamic_shared_memory_has_the_launchs_size() {
     let body = "mov.u32 %r0, %dynamic_smem_size; st.shared.u32 [pool+60], %r0; ld.shared.u32 %r1, [pool+60]; st.u32 [%out], %r1;";
     let module = Module::load(&module(".extern .shared .align 16 .b8 pool[];", body)).unwrap();
