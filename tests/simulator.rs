@@ -69,9 +69,10 @@ const INSTRUCTIONS: &str = "
     cvt.(rni,rzi,rmi,rpi,sat).f64.f64 d d
     cvt.(rn,rz,rm,rp,rn.ftz).f32.f64 f d
     cvt(,.ftz).f64.f32 d f
-    cvt.(rn,rz,rm,rp,rp.ftz,rn.relu,rn.satfinite).f16.f32 h f
+    cvt.(rn,rz,rm,rp,rp.ftz,rm.ftz,rn.relu,rn.satfinite).f16.f32 h f
     cvt.(rn,rz,rm,rp).f16.f64 h d
     cvt.(rn,rz,rm,rp).bf16.f32 b f
+    cvt.rna.tf32.f32 f f
     cvt.(rn,rz).bf16.f64 b d
     cvt.f32.f16 f h
     cvt.f32.bf16 f b

@@ -42,12 +42,15 @@ graph! {
 fn launches_graph_runs_and_waits_allocate_nothing() -> Result<()> {
     let Some(gpu) = gpu() else { return Ok(()) };
     let (x, mut out, mut twice) = (gpu.upload(&[1.0; 1000])?, gpu.zeros(1000)?, Twice::build(&gpu, 1000)?);
+    // cudarc allocates when it first looks up a function of the driver, so these rounds use all that the others will.
+    out.to_vec()?;
     let mut round = |scale| {
         triad(&gpu, &x, &x, scale, &mut out)?;
         twice.run(&x, scale, &mut out)?;
         gpu.wait()
     };
     round(0.0)?;
+    round(0.5)?;
     let before = ALLOCATIONS.get();
     (1..=100u8).try_for_each(|scale| round(scale.into()))?;
     assert_eq!(ALLOCATIONS.get(), before);

@@ -198,9 +198,10 @@ fn the_jit_takes_options_and_logs_registers() -> Result<()> {
     let Some(gpu) = gpu() else { return Ok(()) };
     let limited = JitOptions { max_registers: Some(32), optimization_level: Some(3), ..JitOptions::default() };
     let debug = JitOptions { threads_per_block: Some(128), debug: true, ..JitOptions::default() };
-    for options in [limited, debug] {
+    // The second time, the driver has the code in its cache.
+    for options in [limited, debug, limited] {
         let module = load(&gpu, &[MULTIPLY], JitOptions { verbose: true, ..options })?;
-        assert!(module.log().contains("registers"), "{}", module.log());
+        assert!(module.log().contains("registers"), "{options:?}: {}", module.log());
     }
     Ok(())
 }

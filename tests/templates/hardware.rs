@@ -1,4 +1,4 @@
-//! Instructions for copies and matrices, which the simulator must run as a GPU does.
+//! Instructions for copies, clusters and matrices, which the simulator must run as a GPU does.
 
 use gpu_runtime::Result;
 use gpu_runtime::prelude::*;
@@ -51,6 +51,29 @@ ptx! {
         }
     }
 
+    /// Each block gets the index of the other block in its cluster, through shared memory.
+    unsafe node swap_in_pairs(out: &mut [u32; 4]) {
+        kernel run .reqnctapercluster 2 {
+            .shared .b32 own;
+            .reg .b32 %block, %other, %value;
+            .reg .b64 %at;
+            mov.u32 %block, %ctaid.x;
+            st.shared.u32 [own], %block;
+            barrier.cluster.arrive;
+            barrier.cluster.wait;
+            mov.u32 %other, %cluster_ctarank;
+            xor.b32 %other, %other, 1;
+            mapa.shared::cluster.u32 %other, own, %other;
+            ld.shared::cluster.u32 %value, [%other];
+            barrier.cluster.arrive;
+            barrier.cluster.wait;
+            ld.param.u64 %at, [pins];
+            mad.wide.u32 %at, %block, 4, %at;
+            st.global.u32 [%at + pin_offset(out)], %value;
+        }
+        launch { run<<<4, 1>>>; }
+    }
+
     /// `c = a * b`, where `a` is 16 by 8 in rows, and `b` is 8 by 8 in columns.
     unsafe node product(a: &[f32; 128], b: &[f32; 64], c: &mut [f32; 128]) {
         kernel run {
@@ -85,6 +108,16 @@ fn bulk_copies_meet_threads_at_an_mbarrier() -> Result<()> {
         let mut x = device.upload(&values)?;
         reverse_tiles::<3>(&device, &mut x)?;
         assert_eq!(x.to_vec()?, expected, "on {device}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_directive_makes_clusters() -> Result<()> {
+    for device in devices() {
+        let mut out = device.zeros(4)?;
+        swap_in_pairs(&device, &mut out)?;
+        assert_eq!(out.to_vec()?, [1, 0, 3, 2], "on {device}");
     }
     Ok(())
 }

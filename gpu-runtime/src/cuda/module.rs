@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ffi::{CString, c_void};
+use std::hash::{BuildHasher, RandomState};
 use std::ptr::{null_mut, without_provenance_mut};
 use std::sync::Arc;
 
@@ -36,13 +37,15 @@ struct Jit {
     keys: Vec<CUjit_option>,
     values: Vec<*mut c_void>,
     logs: [Vec<u8>; 2],
+    /// Goes after each PTX text.
+    ending: String,
 }
 
 impl Module {
     pub fn compile(gpu: &'static Gpu, images: &[Image<'_>], options: JitOptions) -> Result<Self> {
         let mut jit = Jit::new(options);
         let loaded = match images {
-            [image] => jit.load(gpu, terminated(image).1.as_ptr().cast()),
+            [image] => jit.load(gpu, jit.terminated(image).1.as_ptr().cast()),
             images => jit.link(gpu, images),
         };
         let log = jit.logs.map(|log| driver::text_in(&log)).join("\n").trim().to_owned();
@@ -133,7 +136,9 @@ impl Jit {
             numbers.into_iter().filter_map(|(key, value)| Some((key, without_provenance_mut(value? as usize))));
         let buffers = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_INFO_LOG_BUFFER].into_iter().zip(&mut logs);
         let (keys, values) = numbers.chain(buffers.map(|(key, log)| (key, log.as_mut_ptr().cast::<c_void>()))).unzip();
-        Self { keys, values, logs }
+        // What comes from the driver's cache has no log, so a request for one makes the text unlike any before it.
+        let salt = options.verbose.then(|| format!("\n// {:x}\n", RandomState::new().hash_one(())));
+        Self { keys, values, logs, ending: salt.unwrap_or_default() + "\0" }
     }
 
     fn load(&mut self, gpu: &Gpu, image: *const c_void) -> Result<Handle<sys::CUmod_st>> {
@@ -149,7 +154,7 @@ impl Jit {
             let linker = Handle::create(|out| call!(gpu, cuLinkCreate_v2(count, keys, values, out)))?.0;
             let link = || {
                 for (index, image) in images.iter().enumerate() {
-                    let (kind, bytes) = terminated(image);
+                    let (kind, bytes) = self.terminated(image);
                     let (data, name) = (bytes.as_ptr().cast_mut().cast(), format!("source {index}\0"));
                     let name = name.as_ptr().cast();
                     call!(gpu, cuLinkAddData_v2(linker, kind, data, bytes.len(), name, 0, null_mut(), null_mut()))?;
@@ -163,15 +168,15 @@ impl Jit {
             module
         }
     }
-}
 
-/// The bytes that the driver takes. It refuses PTX that is not ASCII, even in comments.
-fn terminated<'a>(image: &'a Image<'_>) -> (CUjitInputType, Cow<'a, [u8]>) {
-    match image {
-        Image::Cubin(bytes) => (CUjitInputType::CU_JIT_INPUT_CUBIN, Cow::Borrowed(bytes)),
-        Image::Ptx(text) => {
-            let ascii = text.bytes().map(|byte| if (1..128).contains(&byte) { byte } else { b'?' });
-            (CUjitInputType::CU_JIT_INPUT_PTX, ascii.chain([0]).collect())
+    /// The bytes that the driver takes. It refuses PTX that is not ASCII, even in comments.
+    fn terminated<'a>(&self, image: &'a Image<'_>) -> (CUjitInputType, Cow<'a, [u8]>) {
+        match image {
+            Image::Cubin(bytes) => (CUjitInputType::CU_JIT_INPUT_CUBIN, Cow::Borrowed(bytes)),
+            Image::Ptx(text) => {
+                let ascii = text.bytes().map(|byte| if (1..128).contains(&byte) { byte } else { b'?' });
+                (CUjitInputType::CU_JIT_INPUT_PTX, ascii.chain(self.ending.bytes()).collect())
+            }
         }
     }
 }

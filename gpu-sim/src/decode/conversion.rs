@@ -1,6 +1,6 @@
 //! Moves, conversions, comparisons and selections.
 
-use gpu_compiler::syntax::Class;
+use gpu_compiler::syntax::{Class, Type};
 
 use super::float::{AT_LEAST_ZERO, TO_UNIT_RANGE, take_rounding};
 use super::form::{Decoded, Form, Refusal};
@@ -69,6 +69,8 @@ impl<'a> Decoder<'a, '_> {
         let integral = take_rounding(form, ["rni", "rzi", "rmi", "rpi"]);
         let rounding =
             integral.or_else(|| take_rounding(form, ["rn", "rz", "rm", "rp"])).unwrap_or(Rounding::NearestEven);
+        // An H100 ignores `.ftz` on the way to `.f16`, which shows when a subnormal is rounded away from zero.
+        let flushes = flushes && result != Type::new(Class::Float, 16);
         let (flushes_operands, flushes_result) = (flushes && operand == SINGLE, flushes && result == SINGLE);
         let mode = Mode { result, operand, rounding, flushes_operands, flushes_result, detail: 0 };
         let mut operations: Vec<Operation> = vec![match (operand.is_float(), result.is_float()) {
