@@ -80,6 +80,7 @@ impl<T: Pod> View<'_, T> {
         let stream = self.last_writer("to_vec")?;
         let mut values =
             bytemuck::try_zeroed_vec(self.len).map_err(|()| Error::OutOfMemory { bytes: self.region.bytes })?;
+        crate::immediate::ask_for_huge_pages(&mut values);
         stream.download_into(self, &mut values)?;
         Ok(values)
     }

@@ -32,10 +32,7 @@ impl Memory {
         let start = NonNull::new(unsafe { alloc::alloc(layout) }).ok_or_else(out_of_memory)?;
         // SAFETY: this is the allocation, which nothing else refers to yet.
         let fresh = unsafe { std::slice::from_raw_parts_mut(start.as_ptr().cast::<MaybeUninit<u8>>(), bytes) };
-        #[cfg(target_os = "linux")]
-        if align == HUGE_PAGE {
-            ask_for_huge_pages(fresh);
-        }
+        ask_for_huge_pages(fresh);
         fresh.par_chunks_mut(HUGE_PAGE).for_each(|page| page.fill(MaybeUninit::new(byte)));
         Ok(Self { start, layout })
     }
@@ -81,13 +78,20 @@ pub(super) fn fill(destination: &mut [u8], word: &[u8]) {
     });
 }
 
-#[cfg(target_os = "linux")]
-fn ask_for_huge_pages(memory: &mut [MaybeUninit<u8>]) {
-    use std::ffi::{c_int, c_void};
-    const MADV_HUGEPAGE: c_int = 14;
-    unsafe extern "C" {
-        fn madvise(address: *mut c_void, len: usize, advice: c_int) -> c_int;
+/// Makes the first touch of new memory cheaper, in each whole huge page that it covers.
+pub(crate) fn ask_for_huge_pages<T>(memory: &mut [T]) {
+    let (start, bytes) = (memory.as_mut_ptr().cast::<u8>(), size_of_val(memory));
+    let skipped = start.align_offset(HUGE_PAGE);
+    if bytes.saturating_sub(skipped) >= HUGE_PAGE {
+        #[cfg(target_os = "linux")]
+        {
+            use std::ffi::{c_int, c_void};
+            const MADV_HUGEPAGE: c_int = 14;
+            unsafe extern "C" {
+                fn madvise(address: *mut c_void, len: usize, advice: c_int) -> c_int;
+            }
+            // SAFETY: the range is inside `memory`, and the advice changes no contents.
+            unsafe { madvise(start.add(skipped).cast(), (bytes - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE) };
+        }
     }
-    // SAFETY: the advice changes no contents, and a kernel that refuses it leaves ordinary pages.
-    unsafe { madvise(memory.as_mut_ptr().cast(), memory.len(), MADV_HUGEPAGE) };
 }

@@ -9,7 +9,7 @@ mod simulator;
 use std::sync::Mutex;
 
 use gpu_compiler::abi::{Control, Hidden, Mailbox};
-pub(crate) use memory::{Memory, bytes, bytes_mut, copy};
+pub(crate) use memory::{Memory, ask_for_huge_pages, bytes, bytes_mut, copy};
 
 pub(crate) use simulator::{Entry, Module};
 
