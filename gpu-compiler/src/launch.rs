@@ -38,7 +38,7 @@ pub struct Launch {
 /// Host code that counts the blocks of a launch.
 #[derive(Debug)]
 pub struct Sizing {
-    /// Rust statements that end in a `Result<u64, host::BadBound>`. For each of [`Self::parameters`] they read a local
+    /// Rust statements that end in a `Result<u64, NoGrid>`, with that type of the runtime in scope. For each of [`Self::parameters`] they read a local
     /// `parameter_N`: the `u64` length of a slice, or a `*const u8` to any other value.
     pub code: String,
     /// The indices of the parameters that the count depends on.
@@ -137,7 +137,7 @@ impl Sizing {
         let (name, [a, b, _]) = (ty.name(), operands.map(|it| operand(kernel, it)));
         let inherited: String = operands[..operator.arity()].iter().map(|it| format!(".or(fault{})", it.0)).collect();
         let checked = |method: &str, right: &str, fault: &str| {
-            format!("None{inherited}.or({a}.checked_{method}({right}).is_none().then_some(host::BadBound::{fault}))")
+            format!("None{inherited}.or({a}.checked_{method}({right}).is_none().then_some(NoGrid::{fault}))")
         };
         let fault = match (operator, kernel.displacement(value).1) {
             (Operator::Select, _) => {
@@ -169,7 +169,7 @@ impl Sizing {
         };
         _ = writeln!(
             self.code,
-            "let v{0}: {name} = {computation}; let fault{0}: Option<host::BadBound> = {fault};",
+            "let v{0}: {name} = {computation}; let fault{0}: Option<NoGrid> = {fault};",
             value.0
         );
     }

@@ -1,11 +1,60 @@
 //! The macros that compile Rust functions and PTX templates into kernels.
 
+mod device;
+mod front;
+mod gather;
 mod graph;
+mod kernel;
 mod layout;
 mod runtime_path;
 mod template;
 
 use proc_macro::TokenStream;
+
+/// Compiles a function into a kernel, and puts its launcher in its place.
+///
+/// ```text
+/// #[kernel]
+/// fn triad(a: &[f32], b: &[f32], scale: f32, out: &mut [f32]) {
+///     for i in grid(out.len()) {
+///         out[i] = a[i] + scale * b[i];
+///     }
+/// }
+/// triad(&gpu, &a, &b, 0.5, &mut out)?;
+/// println!("{}", triad::PTX);
+/// ```
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `block = 128`, `block = (32, 8)` | The threads of a block. With work loops the default is 256 |
+/// | `cluster = 2` | The blocks of a cluster, which needs sm_90 |
+/// | `fast_math` | Lets floats be contracted, and `f32` division, roots and elementary functions be approximated |
+/// | `for T in [f32, f64]` | The arguments that a generic parameter is compiled for |
+#[proc_macro_attribute]
+pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
+    kernel::expand(options.into(), item.into()).into()
+}
+
+/// Lets kernels use a function, a constant, a type or a whole module, which stays ordinary Rust for the host.
+///
+/// A type goes in one `#[device] mod` with its `impl` blocks. In there, `#[host]` hides an item from kernels.
+#[proc_macro_attribute]
+pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
+    device::expand(options.into(), item.into()).into()
+}
+
+/// Compiles a generic kernel for more arguments, under a new name: `instantiate!(pub best = reduce::<Pair, Larger>)`.
+#[proc_macro]
+pub fn instantiate(input: TokenStream) -> TokenStream {
+    kernel::instantiate(input.into()).into()
+}
+
+/// Carries on with a macro once the definitions that it needs have been gathered.
+#[doc(hidden)]
+#[proc_macro]
+pub fn __resume(state: TokenStream) -> TokenStream {
+    gather::resume(state.into()).into()
+}
 
 /// Defines a struct that builds and runs a typed graph of kernels.
 ///

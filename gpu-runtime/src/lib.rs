@@ -5,6 +5,7 @@
 
 mod argument;
 mod buffer;
+mod compiled;
 mod context;
 mod cubin;
 mod cuda;
@@ -41,6 +42,7 @@ pub use bytemuck::{self, Pod, Zeroable};
 pub use device::{Device, DeviceKind};
 pub use error::{Error, Result};
 pub use event::{Event, EventFuture};
+pub use gpu_language::prelude::*;
 pub use gpu_macros::*;
 pub use graph::{Graph, GraphBuilder, ScalarPin};
 pub use half::{self, bf16, f16};
@@ -59,6 +61,7 @@ pub use view::{AsView, AsViewMut, View, ViewMut};
 pub mod prelude {
     pub use crate::template::Element;
     pub use crate::{AsView, AsViewMut, Buffer, Device, Launcher, Pod, Scalar, Shape, Stream, View, ViewMut, Zeroable};
+    pub use gpu_language::prelude::*;
     pub use gpu_macros::*;
 
     pub use crate::{GraphBuilder, bf16, f16};
@@ -70,6 +73,7 @@ pub mod prelude {
 pub mod __private {
     pub use gpu_compiler::abi;
 
+    pub use crate::compiled::{Compiled, Instance, Parameter};
     pub use crate::graph::pin_len;
     pub use crate::kernel::{Code, Kernel, NoGrid, Site, SiteKind, Variant};
     pub use crate::launcher::launch;
