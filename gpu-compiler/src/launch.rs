@@ -167,10 +167,6 @@ impl Sizing {
             Operator::Constant(_) => operand(kernel, value),
             _ => expression(kernel, value),
         };
-        _ = writeln!(
-            self.code,
-            "let v{0}: {name} = {computation}; let fault{0}: Option<NoGrid> = {fault};",
-            value.0
-        );
+        _ = writeln!(self.code, "let v{0}: {name} = {computation}; let fault{0}: Option<NoGrid> = {fault};", value.0);
     }
 }

@@ -98,7 +98,7 @@ impl Verifier<'_> {
             Cast => is_number && a != Type::Pointer && (a != Type::Bool || ty.is_integer()),
             Bitcast => a.bits() == ty.bits(),
             HalfToSingle => (a, ty) == (Type::U16, Type::F32),
-            SingleToHalf => (a, ty) == (Type::F32, Type::U16),
+            SingleToHalf | SingleToBrain => (a, ty) == (Type::F32, Type::U16),
             Approximate(_) => (a, ty) == (Type::F32, Type::F32),
             Uniform(_) => a == ty,
             Add | Subtract | Multiply | Divide | Minimum | Maximum => a == ty && b == ty && is_number,

@@ -53,8 +53,10 @@ impl<T: Word> Atomic<T> {
     /// Replaces its value by what `change` makes of it, as in `|old| old.max(x)`. That may run several times.
     pub fn fetch_update(&self, change: impl Fn(T) -> T) -> T {
         let mut old = self.load();
- while let Err(found) = self.compare_exchange(old, change(old)) { old = found; }
- old
+        while let Err(found) = self.compare_exchange(old, change(old)) {
+            old = found;
+        }
+        old
     }
 
     /// [`Self::load`] with an ordering.
@@ -80,7 +82,7 @@ impl<T: Word> Atomic<T> {
     /// [`Self::compare_exchange`] with an ordering.
     pub fn compare_exchange_ordered(&self, current: T, new: T, ordering: Ordering) -> Result<T, T> {
         let old = primitives::atomic(COMPARE_EXCHANGE, &self.value, ordering, current, new);
- if primitives::same_bits(old, current) { Ok(old) } else { Err(old) }
+        if primitives::same_bits(old, current) { Ok(old) } else { Err(old) }
     }
 
     fn apply(&self, operation: u32, value: T, ordering: Ordering) -> T {

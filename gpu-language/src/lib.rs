@@ -34,5 +34,17 @@ macro_rules! sources {
 
 /// The module path and the text of each file, for the kernel compiler.
 #[doc(hidden)]
-pub const SOURCES: &[(&str, &str)] =
-    sources!["atomic", "block", "cluster", "grid", "hardware", "memory", "primitives", "target", "thread", "warp", "wide", "work"];
+pub const SOURCES: &[(&str, &str)] = sources![
+    "atomic",
+    "block",
+    "cluster",
+    "grid",
+    "hardware",
+    "memory",
+    "primitives",
+    "target",
+    "thread",
+    "warp",
+    "wide",
+    "work"
+];

@@ -48,6 +48,11 @@ pub fn has(target: Target) -> bool {
 ///
 /// # Safety
 /// The instructions must set each result to a valid value, and touch only memory that the kernel could.
-pub unsafe fn inline_ptx<Operands, Results>(target: Target, template: &str, operands: Operands, portable: impl FnOnce(Operands) -> Results) -> Results {
+pub unsafe fn inline_ptx<Operands, Results>(
+    target: Target,
+    template: &str,
+    operands: Operands,
+    portable: impl FnOnce(Operands) -> Results,
+) -> Results {
     if has(target) { primitives::assembly(template, operands, target as u32) } else { portable(operands) }
 }

@@ -7,14 +7,22 @@ use crate::primitives;
 /// The `N` elements from `start`.
 pub fn load<const N: usize, T: Copy>(slice: &[T], start: usize) -> [T; N] {
     let part = &slice[start..start + N];
-    if is_aligned::<N, T>(part) { primitives::read_aligned(part, part.len() == N) } else { std::array::from_fn(|index| part[index]) }
+    if is_aligned::<N, T>(part) {
+        primitives::read_aligned(part, part.len() == N)
+    } else {
+        std::array::from_fn(|index| part[index])
+    }
 }
 
 /// Writes `values` to the `N` elements from `start`.
 pub fn store<const N: usize, T: Copy>(slice: &mut [T], start: usize, values: [T; N]) {
     let part = &mut slice[start..start + N];
     let is_long_enough = part.len() == N;
-    if is_aligned::<N, T>(part) { primitives::write_aligned(part, is_long_enough, values) } else { part.copy_from_slice(&values) }
+    if is_aligned::<N, T>(part) {
+        primitives::write_aligned(part, is_long_enough, values)
+    } else {
+        part.copy_from_slice(&values)
+    }
 }
 
 fn is_aligned<const N: usize, T>(part: &[T]) -> bool {

@@ -15,9 +15,15 @@ pub(crate) fn expand(options: TokenStream, input: TokenStream) -> TokenStream {
     let expanded = match syn::parse2(input.clone()) {
         _ if !options.is_empty() => Err(syn::Error::new_spanned(options, "`#[device]` takes no options")),
         Ok(Item::Mod(module)) => expand_module(module, &source),
-        Ok(item @ (Item::Fn(_) | Item::Const(_) | Item::Static(_) | Item::Struct(_) | Item::Enum(_) | Item::Type(_) | Item::Trait(_))) => {
-            export(&[item], &source).map(|export| [for_rustc(input.clone(), &source), export].into_iter().collect())
-        }
+        Ok(
+            item @ (Item::Fn(_)
+            | Item::Const(_)
+            | Item::Static(_)
+            | Item::Struct(_)
+            | Item::Enum(_)
+            | Item::Type(_)
+            | Item::Trait(_)),
+        ) => export(&[item], &source).map(|export| [for_rustc(input.clone(), &source), export].into_iter().collect()),
         Ok(item) => {
             let message = "`#[device]` goes on a function, a constant, a type or a module\nPut an `impl` block in one `#[device] mod` with its type.";
             Err(syn::Error::new(item.span(), message))
@@ -30,7 +36,9 @@ pub(crate) fn expand(options: TokenStream, input: TokenStream) -> TokenStream {
 
 /// The macros, once the job has all that its items need.
 pub(crate) fn finish(job: &Job) -> TokenStream {
-    let names = |input: ParseStream| std::iter::from_fn(|| (!input.is_empty()).then(|| Ok((input.parse()?, input.parse()?)))).collect();
+    let names = |input: ParseStream| {
+        std::iter::from_fn(|| (!input.is_empty()).then(|| Ok((input.parse()?, input.parse()?)))).collect()
+    };
     let names: Vec<(Visibility, Ident)> = names.parse2(job.details.clone()).expect("`export` wrote the names");
     job.export(&names)
 }
@@ -46,7 +54,10 @@ pub(crate) fn for_rustc(item: TokenStream, source: &str) -> TokenStream {
             };
             let is_ours = |first| matches!(first, TokenTree::Ident(name) if name == "unroll" || name == "host");
             let follows_hash = matches!(kept.last(), Some(TokenTree::Punct(hash)) if hash.as_char() == '#');
-            if follows_hash && group.delimiter() == Delimiter::Bracket && group.stream().into_iter().next().is_some_and(is_ours) {
+            if follows_hash
+                && group.delimiter() == Delimiter::Bracket
+                && group.stream().into_iter().next().is_some_and(is_ours)
+            {
                 kept.pop();
                 continue;
             }
@@ -62,18 +73,27 @@ pub(crate) fn for_rustc(item: TokenStream, source: &str) -> TokenStream {
 /// The exports go inside the module, where its paths mean what they say. A module in it is a unit of its own.
 fn expand_module(mut module: syn::ItemMod, source: &str) -> syn::Result<TokenStream> {
     let Some((_, items)) = &mut module.content else {
-        return Err(syn::Error::new(module.ident.span(), "`#[device]` must see the module's items\nWrite them here, in braces."));
+        return Err(syn::Error::new(
+            module.ident.span(),
+            "`#[device]` must see the module's items\nWrite them here, in braces.",
+        ));
     };
     let (export, runtime) = (export(items, source)?, runtime_path());
     for item in items.iter_mut() {
-        let has = |name: &str| item_attributes(item).iter().any(|it| it.path().segments.last().is_some_and(|it| it.ident == name));
+        let has = |name: &str| {
+            item_attributes(item).iter().any(|it| it.path().segments.last().is_some_and(|it| it.ident == name))
+        };
         if has("device") {
-            return Err(syn::Error::new(item_attributes(item)[0].span(), "the module is `#[device]` already, and so is all in it"));
+            return Err(syn::Error::new(
+                item_attributes(item)[0].span(),
+                "the module is `#[device]` already, and so is all in it",
+            ));
         }
         let is_left_out = has("host") || has("cfg");
+        let is_kernel = has("kernel");
         *item = Item::Verbatim(match item {
             Item::Mod(inner) if !is_left_out && inner.content.is_some() => quote!(#[#runtime::device] #inner),
-            Item::Fn(_) if has("kernel") => item.to_token_stream(),
+            Item::Fn(_) if is_kernel => item.to_token_stream(),
             _ => for_rustc(item.to_token_stream(), source),
         });
     }
@@ -96,7 +116,10 @@ fn export(items: &[Item], source: &str) -> syn::Result<TokenStream> {
             _ => continue,
         };
         let text = name.to_string();
-        let Some(entry) = entries.iter().find(|entry| entry.name == text && entry.kind != Kind::Impl && text != "_") else { continue };
+        let Some(entry) = entries.iter().find(|entry| entry.name == text && entry.kind != Kind::Impl && text != "_")
+        else {
+            continue;
+        };
         if is_reserved(&text, if entry.kind == Kind::Trait { Position::Trait } else { Position::Other }) {
             let message = format!("in a kernel, `{name}` always means the library's\nGive this another name.");
             return Err(syn::Error::new(name.span(), message));

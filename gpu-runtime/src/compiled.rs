@@ -66,6 +66,10 @@ impl Argument<'_> {
     #[doc(hidden)]
     #[inline]
     pub fn bytes(&self, parameter: &'static str) -> Result<*const u8, NoGrid> {
-        if let Value::Scalar { bytes, .. } = self.value { Ok(bytes.as_ptr()) } else { Err(NoGrid::RunTimeScalar(parameter)) }
+        if let Value::Scalar { bytes, .. } = self.value {
+            Ok(bytes.as_ptr())
+        } else {
+            Err(NoGrid::RunTimeScalar(parameter))
+        }
     }
 }

@@ -48,6 +48,7 @@ pub(crate) fn expression(kernel: &Kernel, value: Value) -> String {
         Cast | Bitcast => format!("{a} as {to}"),
         HalfToSingle => format!("host::f16::from_bits({a}).to_f32()"),
         SingleToHalf => format!("host::f16::from_f32({a}).to_bits()"),
+        SingleToBrain => format!("host::bf16::from_f32({a}).to_bits()"),
         Approximate(function) => {
             let name = match function {
                 Approximation::Exp2 => "exp2",

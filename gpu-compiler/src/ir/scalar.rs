@@ -139,6 +139,8 @@ pub enum Operator {
     HalfToSingle,
     /// An `f32`, as the bits of the nearest `f16`.
     SingleToHalf,
+    /// An `f32`, as the bits of the nearest `bf16`.
+    SingleToBrain,
     /// A hardware approximation on `f32`, which flushes subnormals.
     Approximate(Approximation),
     /// Its operand, which is declared the same throughout a block or a warp.
@@ -198,7 +200,7 @@ impl Operator {
         match self {
             Constant(_) | Parameter(..) | Special(_) | Address(_) | Opaque => 0,
             Not | Negate | Abs | Sqrt | Floor | Ceil | Trunc | RoundEven | CountOnes | LeadingZeros | ReverseBits
-            | Cast | Bitcast | HalfToSingle | SingleToHalf | Approximate(_) | Uniform(_) => 1,
+            | Cast | Bitcast | HalfToSingle | SingleToHalf | SingleToBrain | Approximate(_) | Uniform(_) => 1,
             MultiplyAdd | Select => 3,
             _ => 2,
         }

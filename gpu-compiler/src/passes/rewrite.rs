@@ -19,6 +19,8 @@ pub(crate) struct Rewriter<'a> {
     pub compute: fn(&mut Builder, Definition) -> Value,
     /// The variables that the next loop assigns though its source does not.
     pub also_assigned: Vec<Variable>,
+    /// Whether the source has any check.
+    pub can_fail: bool,
     /// The conditions of the source that a test before the loop has shown to hold.
     proven: Vec<bool>,
     /// The newest copy of each value and label of the source.
@@ -34,6 +36,7 @@ impl<'a> Rewriter<'a> {
             target: None,
             compute: Builder::compute,
             also_assigned: Vec::new(),
+            can_fail: contains(&source.body, &|action| matches!(action, Action::Check(..))),
             proven: vec![false; source.values.len()],
             values: vec![None; source.values.len()],
             labels: vec![Label(0); source.labels],
@@ -201,6 +204,9 @@ impl<'a> Rewriter<'a> {
             Action::Check(condition, site) => {
                 let condition = self.value(*condition);
                 self.out.check(condition, *site);
+            }
+            Action::Effect(results, Effect::Healthy, _) if !self.can_fail => {
+                self.define(results[0], self.out.boolean(true))
             }
             Action::Effect(results, effect, arguments) => {
                 let types: Vec<Type> = results.iter().map(|result| self.source.ty(*result)).collect();

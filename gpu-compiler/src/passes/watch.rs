@@ -19,7 +19,6 @@ pub(crate) struct Watch {
     spins: bool,
     /// Whether a check can have run before the current statement.
     after_check: bool,
-    can_fail: bool,
 }
 
 impl Watch {
@@ -30,8 +29,7 @@ impl Watch {
             out.set(counter, zero);
             counter
         });
-        let (spins, can_fail) = (contains(&source.body, &spins), contains(&source.body, &is_check));
-        Self { iterations, spins, after_check: false, can_fail }
+        Self { iterations, spins: contains(&source.body, &spins), after_check: false }
     }
 }
 
@@ -60,7 +58,7 @@ impl Pass for Watch {
                 rewriter.also_assigned.extend(self.iterations);
                 let iterations = self.iterations;
                 // An earlier kernel's failure can leave a spin waiting too.
-                let looks = (self.can_fail && !is_fixed) || spins(&statement.action);
+                let looks = (rewriter.can_fail && !is_fixed) || spins(&statement.action);
                 let tail = |out: &mut Builder| match iterations {
                     Some(counter) if looks => look_now_and_then(out, counter),
                     None if has_check => exit_if_failed(out),

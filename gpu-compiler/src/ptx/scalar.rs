@@ -17,7 +17,7 @@ impl Printer<'_> {
             Constant(_) | Parameter(..) | Special(_) | Address(_) | Opaque => {
                 unreachable!("{operator:?} is no instruction")
             }
-            Cast | HalfToSingle | SingleToHalf | RotateLeft | Select | CopySign => {
+            Cast | HalfToSingle | SingleToHalf | SingleToBrain | RotateLeft | Select | CopySign => {
                 return self.compute_specially(value);
             }
             Divide | Remainder if ty.size() == 8 && ty.is_integer() => return self.divide_64(value),
@@ -95,6 +95,9 @@ impl Printer<'_> {
             Cast => self.cast(&to, ty, &a, self.kernel.ty(operands[0])),
             HalfToSingle => emit!(self, "\t{{ .reg .b16 %half; cvt.u16.u32 %half, {a}; cvt.f32.f16 {to}, %half; }}"),
             SingleToHalf => emit!(self, "\t{{ .reg .b16 %half; cvt.rn.f16.f32 %half, {a}; cvt.u32.u16 {to}, %half; }}"),
+            SingleToBrain => {
+                emit!(self, "\t{{ .reg .b16 %half; cvt.rn.bf16.f32 %half, {a}; cvt.u32.u16 {to}, %half; }}")
+            }
             RotateLeft if ty == Type::U32 => emit!(self, "\tshf.l.wrap.b32 {to}, {a}, {a}, {b};"),
             RotateLeft => {
                 let (back, wrapped) = (self.register(Type::U32), self.register(ty));

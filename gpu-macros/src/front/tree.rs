@@ -52,6 +52,8 @@ pub(crate) enum Kind {
     Field(Box<Expr>, usize),
     /// An element of an array or a slice, and the message if there is none.
     Index(Box<Expr>, Box<Expr>, String),
+    /// The part of an array or a slice that a range selects.
+    Part(Box<Expr>, Box<Expr>),
     /// An element through the user's `Index` or `IndexMut`.
     OverloadedIndex(Box<Expr>, Box<Expr>),
     Deref(Box<Expr>),

@@ -67,7 +67,8 @@ impl Job {
     pub fn program(&self) -> (Program, ModuleId) {
         let mut program = Program::default();
         let units = || self.others.values().chain([&self.root]);
-        let modules: BTreeMap<&str, ModuleId> = units().map(|unit| (&*unit.id, program.items.add_unit(unit.entries.clone()))).collect();
+        let modules: BTreeMap<&str, ModuleId> =
+            units().map(|unit| (&*unit.id, program.items.add_unit(unit.entries.clone()))).collect();
         for unit in units() {
             for [path, target, name] in &unit.links {
                 if let Some(item) = modules.get(&**target).and_then(|module| program.items.find(*module, name)) {
@@ -85,7 +86,9 @@ impl Job {
             return self.finish(program, root);
         }
         if let Some(path) = needs.paths.values().nth(PATHS_LIMIT) {
-            let message = format!("this names more than {PATHS_LIMIT} `#[device]` items outside itself\nMove part of it into a helper.");
+            let message = format!(
+                "this names more than {PATHS_LIMIT} `#[device]` items outside itself\nMove part of it into a helper."
+            );
             return syn::Error::new(path[0].span(), message).to_compile_error();
         }
         let runtime = runtime_path();
@@ -139,7 +142,9 @@ fn macro_path(path: &[Name]) -> TokenStream {
         format ignore include inline line link matches panic path print repr stringify test todo used vec warn write";
     let segments = path.iter().map(|name| &name.ident);
     match path {
-        [only] if BUILT_IN.split(' ').any(|name| name == only.text) => quote_spanned!(only.span()=> self::#(#segments)*),
+        [only] if BUILT_IN.split(' ').any(|name| name == only.text) => {
+            quote_spanned!(only.span()=> self::#(#segments)*)
+        }
         _ => quote!(#(#segments)::*),
     }
 }

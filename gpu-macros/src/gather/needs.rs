@@ -12,7 +12,8 @@ use crate::front::items::{ItemId, ModuleId, Name, Position, Syntax, Unresolved};
 use crate::kernel::{Instance, Options};
 
 pub(super) fn find(program: &mut Program, root: ModuleId, job: &Job) -> Needs {
-    let mut finder = Finder { program, module: root, names: Vec::new(), paths: BTreeMap::new(), globs: BTreeMap::new() };
+    let mut finder =
+        Finder { program, module: root, names: Vec::new(), paths: BTreeMap::new(), globs: BTreeMap::new() };
     finder.items_of(root);
     if matches!(job.purpose, Purpose::Instantiate)
         && let Ok(instance) = syn::parse2::<Instance>(job.details.clone())
@@ -41,7 +42,9 @@ impl Finder<'_> {
 
     /// What does not parse is reported when a kernel uses it.
     fn item(&mut self, item: ItemId) {
-        let (Ok(syntax), Ok(parameters)) = (self.program.items.syntax(item), self.program.parameter_names(item)) else { return };
+        let (Ok(syntax), Ok(parameters)) = (self.program.items.syntax(item), self.program.parameter_names(item)) else {
+            return;
+        };
         let outer = self.names.len();
         self.names.extend(parameters);
         syntax.generics().into_iter().for_each(|generics| self.visit_generics(generics));
@@ -66,7 +69,9 @@ impl Finder<'_> {
                 }
             }
             Syntax::Alias { ty, .. } => ty.iter().for_each(|ty| self.visit_type(ty)),
-            Syntax::Trait { supertraits, .. } => supertraits.iter().for_each(|bound| self.visit_type_param_bound(bound)),
+            Syntax::Trait { supertraits, .. } => {
+                supertraits.iter().for_each(|bound| self.visit_type_param_bound(bound))
+            }
             Syntax::Impl { implemented, subject, .. } => {
                 implemented.iter().for_each(|path| self.path(None, path, Position::Trait));
                 self.visit_type(subject);
@@ -104,7 +109,9 @@ impl Finder<'_> {
     fn maybe_function(&mut self, expression: &Expr) {
         match expression {
             Expr::Path(it) => self.path(it.qself.as_ref(), &it.path, Position::Other),
-            Expr::Group(syn::ExprGroup { expr, .. }) | Expr::Reference(syn::ExprReference { expr, .. }) => self.maybe_function(expr),
+            Expr::Group(syn::ExprGroup { expr, .. }) | Expr::Reference(syn::ExprReference { expr, .. }) => {
+                self.maybe_function(expr)
+            }
             _ => self.visit_expr(expression),
         }
     }
@@ -143,7 +150,8 @@ impl Visit<'_> for Finder<'_> {
 
     fn visit_expr(&mut self, expression: &Expr) {
         match expression {
-            Expr::Path(it) if it.qself.is_none() && it.path.get_ident().is_some_and(|it| !Name::new(it).is_capitalized()) => {}
+            Expr::Path(it)
+                if it.qself.is_none() && it.path.get_ident().is_some_and(|it| !Name::new(it).is_capitalized()) => {}
             Expr::Call(it) => [&*it.func].into_iter().chain(&it.args).for_each(|part| self.maybe_function(part)),
             Expr::MethodCall(it) => {
                 self.visit_expr(&it.receiver);
@@ -152,7 +160,11 @@ impl Visit<'_> for Finder<'_> {
             }
             Expr::Struct(it) => {
                 self.path(it.qself.as_ref(), &it.path, Position::Other);
-                it.fields.iter().map(|field| &field.expr).chain(it.rest.as_deref()).for_each(|part| self.maybe_function(part));
+                it.fields
+                    .iter()
+                    .map(|field| &field.expr)
+                    .chain(it.rest.as_deref())
+                    .for_each(|part| self.maybe_function(part));
             }
             Expr::Let(it) => {
                 self.visit_expr(&it.expr);
@@ -194,7 +206,8 @@ impl Visit<'_> for Finder<'_> {
         match pattern {
             syn::Pat::Ident(it) if is_binding(it) => self.names.push(it.ident.to_string()),
             syn::Pat::Ident(it) => self.need(&[Name::new(&it.ident)], Position::Other),
-            syn::Pat::Struct(syn::PatStruct { qself, path, .. }) | syn::Pat::TupleStruct(syn::PatTupleStruct { qself, path, .. }) => {
+            syn::Pat::Struct(syn::PatStruct { qself, path, .. })
+            | syn::Pat::TupleStruct(syn::PatTupleStruct { qself, path, .. }) => {
                 self.path(qself.as_ref(), path, Position::Other);
             }
             _ => {}
@@ -203,7 +216,9 @@ impl Visit<'_> for Finder<'_> {
     }
 
     fn visit_attribute(&mut self, attribute: &syn::Attribute) {
-        if attribute.path().is_ident("unroll") && let Ok(factor) = attribute.parse_args() {
+        if attribute.path().is_ident("unroll")
+            && let Ok(factor) = attribute.parse_args()
+        {
             self.visit_expr(&factor);
         }
     }
@@ -212,8 +227,10 @@ impl Visit<'_> for Finder<'_> {
         for argument in macro_arguments(call).map(|parsed| parsed.1).unwrap_or_default() {
             self.visit_expr(&argument);
             if let Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(format), .. }) = argument {
-                let constants = captured_names(&format.value()).into_iter().filter(|name| name.starts_with(char::is_uppercase));
-                constants.for_each(|name| self.need(&[Name::new(&syn::Ident::new(&name, format.span()))], Position::Other));
+                let constants =
+                    captured_names(&format.value()).into_iter().filter(|name| name.starts_with(char::is_uppercase));
+                constants
+                    .for_each(|name| self.need(&[Name::new(&syn::Ident::new(&name, format.span()))], Position::Other));
             }
         }
     }

@@ -11,7 +11,8 @@ const PURPOSES: [Purpose; 3] = [Purpose::Device, Purpose::Kernel, Purpose::Insta
 /// `purpose is_partial { details } ["path"..] { root } [other units..]`. An answer for each path will follow.
 pub(super) fn write_job(job: &Job, needs: &Needs) -> TokenStream {
     let [purpose, is_partial] = [job.purpose as usize, needs.are_partial.into()].map(Literal::usize_unsuffixed);
-    let (details, paths, root, others) = (&job.details, needs.paths.keys(), write_unit(&job.root), job.others.values().map(write_unit));
+    let (details, paths, root, others) =
+        (&job.details, needs.paths.keys(), write_unit(&job.root), job.others.values().map(write_unit));
     quote!(#purpose #is_partial { #details } [#(#paths)*] #root [#(#others)*])
 }
 
@@ -31,7 +32,8 @@ fn write_entry(Entry { kind, name, source, members, .. }: &Entry) -> TokenStream
 pub(super) fn read_job(state: TokenStream) -> Option<(Job, bool)> {
     let mut state = Reader(state.into_iter());
     state.group()?;
-    let (purpose, is_partial, details) = (*PURPOSES.get(state.number()?)?, state.number()? == 1, state.group()?.stream());
+    let (purpose, is_partial, details) =
+        (*PURPOSES.get(state.number()?)?, state.number()? == 1, state.group()?.stream());
     let (mut paths, root, mut others) = (state.inside()?, read_unit(state.inside()?)?, state.inside()?);
     let mut job = Job { purpose, details, root, others: Default::default() };
     add_units(&mut job, &mut others)?;

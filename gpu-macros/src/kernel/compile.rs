@@ -44,15 +44,21 @@ impl Request<'_> {
     }
 
     fn compile(&self, program: &mut Program) -> Result<TokenStream, Vec<Error>> {
-        let (interface, function) = (self.interface(program).map_err(|error| vec![error])?, Ty::of(Head::Item(self.function), &*self.arguments));
-        let parameters: Vec<(Span, bool)> = self.parameters.iter().map(|it| (it.span, it.passing == Passing::ViewMut)).collect();
-        let (lowered, layouts) = program.lower(&function, &interface, &parameters, self.name.span()).map_err(|error| vec![error])?;
+        let (interface, function) = (
+            self.interface(program).map_err(|error| vec![error])?,
+            Ty::of(Head::Item(self.function), &*self.arguments),
+        );
+        let parameters: Vec<(Span, bool)> =
+            self.parameters.iter().map(|it| (it.span, it.passing == Passing::ViewMut)).collect();
+        let (lowered, layouts) =
+            program.lower(&function, &interface, &parameters, self.name.span()).map_err(|error| vec![error])?;
         let lines = lines(&lowered.spans);
         let compiled = gpu_compiler::compile(lowered.kernel, &lines).map_err(|problems| {
             Vec::from_iter(problems.into_iter().map(|it| Error::refused(lowered.spans[it.location.0], it.message)))
         })?;
         let sites: Vec<TokenStream> = lowered.sites.iter().map(|site| describe_site(site, &lines)).collect();
-        let (runtime, kernel, sizing) = (self.runtime, self.describe_kernel(&compiled, &interface, &sites), self.sizing(&compiled.launch));
+        let (runtime, kernel, sizing) =
+            (self.runtime, self.describe_kernel(&compiled, &interface, &sites), self.sizing(&compiled.launch));
         let layouts = self.parameters.iter().zip(layouts).map(|(parameter, layout)| assert_layout(parameter, layout));
         Ok(quote!({
             #(#layouts)*
@@ -69,13 +75,19 @@ impl Request<'_> {
     fn interface(&self, program: &mut Program) -> Result<Interface, Error> {
         let scope = program.scope(self.function, &self.arguments)?;
         let mut number = |value: &syn::Expr, most: u64, what: &str| bounded(program, &scope, value, most, what);
-        let cluster = self.options.cluster.as_ref().map(|it| number(it, CLUSTER_LIMIT, "a cluster has 1 to 8 blocks")).transpose()?;
+        let cluster = self
+            .options
+            .cluster
+            .as_ref()
+            .map(|it| number(it, CLUSTER_LIMIT, "a cluster has 1 to 8 blocks"))
+            .transpose()?;
         let mut block = None;
         for (axis, side) in self.options.block.iter().flatten().enumerate() {
             let shape: &mut [u32; 3] = block.get_or_insert([1; 3]);
             let room = THREADS_LIMIT / u64::from(shape.iter().product::<u32>());
             let most = [room, room, room.min(64), 0][axis.min(3)];
-            shape[axis.min(2)] = number(side, most, "a block has 1 to 1024 threads in up to three dimensions, and at most 64 along z")?;
+            shape[axis.min(2)] =
+                number(side, most, "a block has 1 to 1024 threads in up to three dimensions, and at most 64 along z")?;
         }
         // PTX is ASCII.
         let plain = |letter: char| if letter.is_ascii() { letter.to_string() } else { format!("u{:x}", letter as u32) };
@@ -83,13 +95,28 @@ impl Request<'_> {
         Ok(Interface { entry, parameters: Vec::new(), block, cluster, fast_math: self.options.fast_math })
     }
 
-    fn describe_kernel(&self, Compiled { variants, host, launch }: &Compiled, interface: &Interface, sites: &[TokenStream]) -> TokenStream {
-        let Launch { block, whole_warps, work_loops, static_shared_bytes, dynamic_shared_bytes, cooperative, overwrites, .. } = launch;
+    fn describe_kernel(
+        &self,
+        Compiled { variants, host, launch }: &Compiled,
+        interface: &Interface,
+        sites: &[TokenStream],
+    ) -> TokenStream {
+        let Launch {
+            block,
+            whole_warps,
+            work_loops,
+            static_shared_bytes,
+            dynamic_shared_bytes,
+            cooperative,
+            overwrites,
+            ..
+        } = launch;
         let variants = variants.iter().map(|(target, ptx)| {
             let (sm, exact) = (u32::from(target.sm), target.specific);
             quote!(private::Variant { sm: #sm, exact: #exact, ptx: #ptx })
         });
-        let (name, entry, cluster, host) = (self.name.unraw().to_string(), &interface.entry, interface.cluster.unwrap_or(1), code(host));
+        let (name, entry, cluster, host) =
+            (self.name.unraw().to_string(), &interface.entry, interface.cluster.unwrap_or(1), code(host));
         let parameters = self.parameters.iter().map(|parameter| parameter.name.unraw().to_string());
         let block = block.map(|[x, y, z]| quote!(block: [#x, #y, #z], block_is_fixed: true,));
         quote!(private::Kernel {
@@ -115,9 +142,13 @@ impl Request<'_> {
     }
 
     fn sizing(&self, launch: &Launch) -> TokenStream {
-        let Some(Sizing { code: count, parameters }) = &launch.sizing else { return quote!(|_| Err(private::NoGrid::NeedsShape)) };
+        let Some(Sizing { code: count, parameters }) = &launch.sizing else {
+            return quote!(|_| Err(private::NoGrid::NeedsShape));
+        };
         let fetch = |index: &usize| match &self.parameters[*index] {
-            Parameter { passing: Passing::Value, name, .. } => format!("let parameter_{index} = arguments[{index}].bytes({:?})?;", name.to_string()),
+            Parameter { passing: Passing::Value, name, .. } => {
+                format!("let parameter_{index} = arguments[{index}].bytes({:?})?;", name.to_string())
+            }
             _ => format!("let parameter_{index} = arguments[{index}].length();"),
         };
         code(&format!("|arguments| {{ {} {count} }}", parameters.iter().map(fetch).collect::<String>()))
@@ -166,7 +197,8 @@ fn lines(spans: &[Span]) -> Vec<Line> {
 
 fn describe_site(Site { location, is_failure, message, formatter }: &Site, lines: &[Line]) -> TokenStream {
     let (Line { file, number }, kind) = (&lines[location.0], if *is_failure { "Failure" } else { "Print" });
-    let (words, format) = formatter.as_ref().map_or((0, "None".into()), |(words, closure)| (*words, format!("Some({closure})")));
+    let (words, format) =
+        formatter.as_ref().map_or((0, "None".into()), |(words, closure)| (*words, format!("Some({closure})")));
     code(&format!(
         "private::Site {{ kind: private::SiteKind::{kind}, file: {file:?}, line: {number}, message: {message:?}, words: {words}, format: {format} }}"
     ))

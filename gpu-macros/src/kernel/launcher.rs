@@ -36,12 +36,16 @@ pub(super) fn parameters(signature: &Signature) -> syn::Result<Vec<Parameter>> {
         return Err(syn::Error::new(result.span(), "a kernel returns nothing\nWrite its result to a `&mut` slice."));
     }
     let parameter = |(position, input): (usize, &FnArg)| {
-        let FnArg::Typed(typed) = input else { return Err(syn::Error::new(input.span(), "a kernel is a free function, without `self`")) };
-        let name = if let Pat::Ident(it) = &*typed.pat { it.ident.clone() } else { format_ident!("argument_{position}") };
+        let FnArg::Typed(typed) = input else {
+            return Err(syn::Error::new(input.span(), "a kernel is a free function, without `self`"));
+        };
+        let name =
+            if let Pat::Ident(it) = &*typed.pat { it.ident.clone() } else { format_ident!("argument_{position}") };
         let (passing, ty) = match bare(&typed.ty) {
             Type::Reference(reference) => {
                 let Type::Slice(slice) = bare(&reference.elem) else {
-                    let message = "a kernel takes device memory as a slice\nPass this by value, or as `&[T]` or `&mut [T]`.";
+                    let message =
+                        "a kernel takes device memory as a slice\nPass this by value, or as `&[T]` or `&mut [T]`.";
                     return Err(syn::Error::new_spanned(&typed.ty, message));
                 };
                 match atomic_word(&slice.elem) {
@@ -50,7 +54,9 @@ pub(super) fn parameters(signature: &Signature) -> syn::Result<Vec<Parameter>> {
                     None => (Passing::View, slice.elem.to_token_stream()),
                 }
             }
-            Type::ImplTrait(it) => return Err(syn::Error::new_spanned(it, "a kernel's type parameters need names, for `for T in [..]`")),
+            Type::ImplTrait(it) => {
+                return Err(syn::Error::new_spanned(it, "a kernel's type parameters need names, for `for T in [..]`"));
+            }
             ty => (Passing::Value, ty.to_token_stream()),
         };
         Ok(Parameter { name, passing, span: ty.span(), ty })
@@ -105,9 +111,7 @@ impl Launcher<'_> {
     /// Names the types of a generic kernel's parameters, for launchers where the signature's own names mean nothing.
     pub fn parameter_types(&self, runtime: &TokenStream) -> TokenStream {
         let (name, (declared, applied, clause)) = (self.name, self.generics.split_for_impl());
-        let name_it = |(position, Parameter { ty, .. }): (usize, &Parameter)| {
-            quote!(impl #declared #runtime::__private::Parameter<#position> for #name #applied #clause { type Type = #ty; })
-        };
+        let name_it = |(position, Parameter { ty, .. }): (usize, &Parameter)| quote!(impl #declared #runtime::__private::Parameter<#position> for #name #applied #clause { type Type = #ty; });
         self.parameters.iter().enumerate().map(name_it).collect()
     }
 }
@@ -117,7 +121,10 @@ impl Parameter {
         let Self { name, ty, .. } = self;
         match self.passing {
             Passing::Value => (quote!(#name: impl #runtime::Scalar<#ty>), quote!(#runtime::Scalar::argument(&#name))),
-            Passing::View => (quote!(#name: impl #runtime::AsView<#ty>), quote!(#runtime::Argument::view(#runtime::AsView::as_view(&#name)))),
+            Passing::View => (
+                quote!(#name: impl #runtime::AsView<#ty>),
+                quote!(#runtime::Argument::view(#runtime::AsView::as_view(&#name))),
+            ),
             Passing::ViewMut => (
                 quote!(mut #name: impl #runtime::AsViewMut<#ty>),
                 quote!(#runtime::Argument::view_mut(#runtime::AsViewMut::as_view_mut(&mut #name))),

@@ -28,7 +28,8 @@ const INSTANCES_LIMIT: usize = 256;
 
 pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     let source = item.to_string();
-    start(options, &item, &source).unwrap_or_else(|error| [for_rustc(item, &source), error.to_compile_error()].into_iter().collect())
+    start(options, &item, &source)
+        .unwrap_or_else(|error| [for_rustc(item, &source), error.to_compile_error()].into_iter().collect())
 }
 
 pub(crate) fn instantiate(input: TokenStream) -> TokenStream {
@@ -46,13 +47,17 @@ fn start(options: TokenStream, item: &TokenStream, source: &str) -> syn::Result<
     let job = Job::new(Purpose::Kernel, visibility.to_token_stream(), vec![entry], source);
     let (mut program, root) = job.program();
     // What does not parse, rustc reports, and an editor completes.
-    let Ok(syntax) = program.items.syntax(program.items.items_of(root)[0]) else { return Ok(for_rustc(item.clone(), source)) };
+    let Ok(syntax) = program.items.syntax(program.items.items_of(root)[0]) else {
+        return Ok(for_rustc(item.clone(), source));
+    };
     let Syntax::Function { attributes, signature, .. } = &*syntax else { unreachable!("the entry is a function") };
     let (runtime, parameters) = (runtime_path(), launcher::parameters(signature)?);
     let (is_unsafe, generics) = (is_unsafe(signature), without_lifetimes(&signature.generics));
-    let launcher = Launcher { attributes, visibility: &visibility, is_unsafe, name: &name, generics, parameters: &parameters };
+    let launcher =
+        Launcher { attributes, visibility: &visibility, is_unsafe, name: &name, generics, parameters: &parameters };
     let parameter_types = (!launcher.generics.params.is_empty()).then(|| launcher.parameter_types(&runtime));
-    let (launcher, as_written, compiled) = (launcher.tokens(&runtime), for_rustc(item.clone(), source), job.advance((program, root)));
+    let (launcher, as_written, compiled) =
+        (launcher.tokens(&runtime), for_rustc(item.clone(), source), job.advance((program, root)));
     Ok(quote! {
         #launcher
         #parameter_types
@@ -89,7 +94,14 @@ pub(crate) fn finish(job: &Job, mut program: Program, root: ModuleId) -> TokenSt
         if is_generic {
             name_types(&mut parameters, &instance, &runtime);
         }
-        let request = Request { function, arguments: Vec::new(), name, options: &options, parameters: &parameters, runtime: &runtime };
+        let request = Request {
+            function,
+            arguments: Vec::new(),
+            name,
+            options: &options,
+            parameters: &parameters,
+            runtime: &runtime,
+        };
         // The same mistake would be in every instance.
         let (description, errors) = match has_failed {
             true => (stand_in(&runtime), Vec::new()),
@@ -103,23 +115,44 @@ pub(crate) fn finish(job: &Job, mut program: Program, root: ModuleId) -> TokenSt
 
 /// Compiles what `instantiate!` names, and gives it a launcher.
 pub(crate) fn finish_instance(job: &Job, mut program: Program, root: ModuleId) -> TokenStream {
-    let Instance { attributes, visibility, name, generic } = syn::parse2(job.details.clone()).expect("it has parsed before");
+    let Instance { attributes, visibility, name, generic } =
+        syn::parse2(job.details.clone()).expect("it has parsed before");
     let (runtime, last) = (runtime_path(), &generic.segments[generic.segments.len() - 1]);
     let Some((function, syntax)) = generic_kernel(&mut program, root, &generic) else {
         return report(vec![Error::refused(last.ident.span(), "this is not a generic `#[kernel]`")]);
     };
     let Syntax::Function { attributes: own, signature, .. } = &*syntax else { unreachable!("a kernel is a function") };
-    let (Ok(options), Ok(mut parameters)) = (Options::of(own), launcher::parameters(signature)) else { return TokenStream::new() };
+    let (Ok(options), Ok(mut parameters)) = (Options::of(own), launcher::parameters(signature)) else {
+        return TokenStream::new();
+    };
     name_types(&mut parameters, &generic.to_token_stream(), &runtime);
-    let request = Request { function, arguments: Vec::new(), name: &name, options: &options, parameters: &parameters, runtime: &runtime };
+    let request = Request {
+        function,
+        arguments: Vec::new(),
+        name: &name,
+        options: &options,
+        parameters: &parameters,
+        runtime: &runtime,
+    };
     let (description, errors) = describe(&mut program, request, angle_arguments(&last.arguments), root);
     let (is_unsafe, generics) = (is_unsafe(signature), Default::default());
-    let launcher = Launcher { attributes: &attributes, visibility: &visibility, is_unsafe, name: &name, generics, parameters: &parameters };
-    [launcher.tokens(&runtime), report(errors), implement(name.to_token_stream(), description, &runtime)].into_iter().collect()
+    let launcher = Launcher {
+        attributes: &attributes,
+        visibility: &visibility,
+        is_unsafe,
+        name: &name,
+        generics,
+        parameters: &parameters,
+    };
+    [launcher.tokens(&runtime), report(errors), implement(name.to_token_stream(), description, &runtime)]
+        .into_iter()
+        .collect()
 }
 
 fn generic_kernel(program: &mut Program, root: ModuleId, path: &syn::Path) -> Option<(ItemId, std::rc::Rc<Syntax>)> {
-    let Ok((Resolved::Item(item), _)) = program.items.resolve(root, &Name::of_path(path), Position::Other) else { return None };
+    let Ok((Resolved::Item(item), _)) = program.items.resolve(root, &Name::of_path(path), Position::Other) else {
+        return None;
+    };
     let syntax = program.items.syntax(item).ok()?;
     let is_kernel = matches!(&*syntax, Syntax::Function { attributes, .. } if attributes.iter().any(|it| it.path().is_ident("kernel")));
     is_kernel.then_some((item, syntax))
@@ -153,11 +186,15 @@ fn name_types(parameters: &mut [Parameter], instance: &TokenStream, runtime: &To
 /// Every combination of the listed arguments. With none listed, a generic kernel is left to `instantiate!`.
 fn instances(options: &Options, signature: &Signature) -> syn::Result<Vec<Vec<GenericArgument>>> {
     let generics = &signature.generics;
-    let names: Vec<&Ident> = generics.params.iter().filter_map(|parameter| match parameter {
-        syn::GenericParam::Type(it) => Some(&it.ident),
-        syn::GenericParam::Const(it) => Some(&it.ident),
-        syn::GenericParam::Lifetime(_) => None,
-    }).collect();
+    let names: Vec<&Ident> = generics
+        .params
+        .iter()
+        .filter_map(|parameter| match parameter {
+            syn::GenericParam::Type(it) => Some(&it.ident),
+            syn::GenericParam::Const(it) => Some(&it.ident),
+            syn::GenericParam::Lifetime(_) => None,
+        })
+        .collect();
     if let Some((stray, _)) = options.instances.iter().find(|listed| !names.contains(&&listed.0)) {
         return Err(syn::Error::new(stray.span(), format!("`{stray}` is not a generic parameter of this kernel")));
     }
@@ -165,11 +202,21 @@ fn instances(options: &Options, signature: &Signature) -> syn::Result<Vec<Vec<Ge
     for name in names {
         let listed = match options.instances.iter().find(|listed| listed.0 == *name) {
             Some((_, listed)) if listed.len() * all.len() <= INSTANCES_LIMIT => listed,
-            Some(_) => return Err(syn::Error::new(name.span(), format!("this makes more than {INSTANCES_LIMIT} instances"))),
+            Some(_) => {
+                return Err(syn::Error::new(name.span(), format!("this makes more than {INSTANCES_LIMIT} instances")));
+            }
             None if options.instances.is_empty() => return Ok(Vec::new()),
-            None => return Err(syn::Error::new(name.span(), format!("list the arguments for this too: `for {name} in [..]`"))),
+            None => {
+                return Err(syn::Error::new(
+                    name.span(),
+                    format!("list the arguments for this too: `for {name} in [..]`"),
+                ));
+            }
         };
-        all = all.iter().flat_map(|earlier| listed.iter().map(|argument| [&earlier[..], std::slice::from_ref(argument)].concat())).collect();
+        all = all
+            .iter()
+            .flat_map(|earlier| listed.iter().map(|argument| [&earlier[..], std::slice::from_ref(argument)].concat()))
+            .collect();
     }
     Ok(all)
 }
@@ -177,8 +224,11 @@ fn instances(options: &Options, signature: &Signature) -> syn::Result<Vec<Vec<Ge
 /// The visibility and the name of a function, without parsing its body.
 fn header(item: &TokenStream) -> syn::Result<(Visibility, Ident)> {
     let mut tokens = item.clone().into_iter();
-    let before: TokenStream = tokens.by_ref().take_while(|token| !matches!(token, TokenTree::Ident(it) if it == "fn")).collect();
-    let Some(TokenTree::Ident(name)) = tokens.next() else { return Err(syn::Error::new_spanned(item, "`#[kernel]` goes on a function")) };
+    let before: TokenStream =
+        tokens.by_ref().take_while(|token| !matches!(token, TokenTree::Ident(it) if it == "fn")).collect();
+    let Some(TokenTree::Ident(name)) = tokens.next() else {
+        return Err(syn::Error::new_spanned(item, "`#[kernel]` goes on a function"));
+    };
     let visibility = |input: ParseStream| {
         input.call(syn::Attribute::parse_outer)?;
         Ok((input.parse()?, input.parse::<TokenStream>()?).0)

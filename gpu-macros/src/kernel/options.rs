@@ -23,7 +23,10 @@ pub(crate) struct Instance {
 
 impl Options {
     pub fn of(attributes: &[Attribute]) -> syn::Result<Self> {
-        attributes.iter().find(|it| it.path().is_ident("kernel")).map_or_else(|| Ok(Self::default()), Attribute::parse_args)
+        attributes
+            .iter()
+            .find(|it| it.path().is_ident("kernel"))
+            .map_or_else(|| Ok(Self::default()), Attribute::parse_args)
     }
 
     fn parse_one(&mut self, input: ParseStream) -> syn::Result<()> {
@@ -31,7 +34,8 @@ impl Options {
             let (parameter, _) = (input.parse()?, input.parse::<Token![in]>()?);
             let content;
             syn::bracketed!(content in input);
-            self.instances.push((parameter, content.parse_terminated(GenericArgument::parse, Token![,])?.into_iter().collect()));
+            self.instances
+                .push((parameter, content.parse_terminated(GenericArgument::parse, Token![,])?.into_iter().collect()));
             return Ok(());
         }
         let name: Ident = input.parse()?;

@@ -73,7 +73,15 @@ unsafe impl Sync for Launch {}
 ///
 /// # Safety
 /// `parameters` must be the block that `code` expects, with addresses of host memory that it may use.
-pub unsafe fn run(code: &Code, grid: [u32; 3], block: [u32; 3], shared_bytes: usize, cooperative: bool, cluster: u32, parameters: *const u8) {
+pub unsafe fn run(
+    code: &Code,
+    grid: [u32; 3],
+    block: [u32; 3],
+    shared_bytes: usize,
+    cooperative: bool,
+    cluster: u32,
+    parameters: *const u8,
+) {
     let launch = &Launch(Thread {
         parameters,
         position: [0; 3],
@@ -92,7 +100,9 @@ pub unsafe fn run(code: &Code, grid: [u32; 3], block: [u32; 3], shared_bytes: us
             in_order(shares, &|next| {
                 while let Some(share) = next() {
                     // SAFETY: the caller vouches for the parameters, and the code needs no shared memory.
-                    unsafe { run(&Thread { block: [share as u32, 0, 0], grid_shape: [shares as u32, 1, 1], ..launch.0 }) };
+                    unsafe {
+                        run(&Thread { block: [share as u32, 0, 0], grid_shape: [shares as u32, 1, 1], ..launch.0 })
+                    };
                 }
             });
         }
@@ -108,7 +118,9 @@ pub unsafe fn run(code: &Code, grid: [u32; 3], block: [u32; 3], shared_bytes: us
             let each = (blocks / cluster).div_ceil(cores()) * cluster;
             for first in (0..blocks).step_by(each as usize) {
                 // SAFETY: the caller vouches for the parameters.
-                scope.spawn(move || unsafe { team::Team::new(launch, each.min(blocks - first), cluster).run(start, first) });
+                scope.spawn(move || unsafe {
+                    team::Team::new(launch, each.min(blocks - first), cluster).run(start, first)
+                });
             }
         }),
         Entry::Tasks(start) => in_order(blocks / cluster, &|next| {
@@ -139,7 +151,8 @@ pub fn with_fma(work: impl FnOnce()) {
 impl Launch {
     /// The threads of the block with this index.
     fn threads(&self, block: u64, shared: *mut u8) -> impl Iterator<Item = Thread> {
-        let (model, [width, height, depth]) = (Thread { block: position(block, self.0.grid_shape), shared, ..self.0 }, self.0.block_shape);
+        let (model, [width, height, depth]) =
+            (Thread { block: position(block, self.0.grid_shape), shared, ..self.0 }, self.0.block_shape);
         let rows = (0..depth).flat_map(move |z| (0..height).map(move |y| (y, z)));
         rows.flat_map(move |(y, z)| (0..width).map(move |x| Thread { position: [x, y, z], ..model }))
     }

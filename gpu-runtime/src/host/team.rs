@@ -69,7 +69,8 @@ impl<'a> Team<'a> {
             for (index, thread) in self.launch.threads(first + block as u64, shared.cast()).enumerate() {
                 let places = [own + 2 + index / WARP, own + 1, own - rank * per_block].map(|place| &meetings[place]);
                 places.iter().for_each(|meeting| meeting.members.update(|members| members + 1));
-                let seat = Seat { meetings: places.map(std::ptr::from_ref), lane: (index % WARP) as u32, rank: rank as u32 };
+                let seat =
+                    Seat { meetings: places.map(std::ptr::from_ref), lane: (index % WARP) as u32, rank: rank as u32 };
                 threads.push(Thread { seat, ..thread });
             }
         }

@@ -81,7 +81,8 @@ impl Checker<'_> {
         let mut diverges = self.is_never(&then.ty) && conditional.else_branch.is_some();
         let then = Box::new(self.coerce(then, &ty)?);
         self.names.truncate(names);
-        let otherwise = conditional.else_branch.as_ref().map(|(_, it)| self.branch(it, &ty, &mut diverges)).transpose()?;
+        let otherwise =
+            conditional.else_branch.as_ref().map(|(_, it)| self.branch(it, &ty, &mut diverges)).transpose()?;
         let kind = Kind::If(condition, then, otherwise.map(Box::new));
         Ok(Expr::new(kind, if diverges { Ty::Never } else { ty }, conditional.if_token.span))
     }
@@ -107,7 +108,11 @@ impl Checker<'_> {
             arms.push(Arm { pattern, guard, value: self.branch(&arm.body, &ty, &mut diverges)? });
             self.names.truncate(names);
         }
-        Ok(Expr::new(Kind::Match(Box::new(subject), arms), if diverges { Ty::Never } else { ty }, matching.match_token.span))
+        Ok(Expr::new(
+            Kind::Match(Box::new(subject), arms),
+            if diverges { Ty::Never } else { ty },
+            matching.match_token.span,
+        ))
     }
 
     fn result_type(&mut self, hint: Option<&Ty>) -> Ty {
@@ -151,7 +156,13 @@ impl Checker<'_> {
 
     /// What a `for` runs over, and the type of its items.
     fn iterations(&mut self, source: &Syntax) -> Result<(Iteration, Ty)> {
-        if let Syntax::Range(syn::ExprRange { start: Some(start), end: Some(end), limits: syn::RangeLimits::HalfOpen(_), .. }) = source {
+        if let Syntax::Range(syn::ExprRange {
+            start: Some(start),
+            end: Some(end),
+            limits: syn::RangeLimits::HalfOpen(_),
+            ..
+        }) = source
+        {
             let item = self.fresh();
             let (start, end) = (self.check(start, &item)?, self.check(end, &item)?);
             return Ok((Iteration::Range(Box::new(start), Box::new(end)), item));
@@ -180,11 +191,18 @@ impl Checker<'_> {
     }
 
     fn unrolling(&mut self, attributes: &[Attribute]) -> Result<Unroll> {
-        let Some(attribute) = attributes.iter().find(|it| it.path().is_ident("unroll")) else { return Ok(Unroll::Auto) };
+        let Some(attribute) = attributes.iter().find(|it| it.path().is_ident("unroll")) else {
+            return Ok(Unroll::Auto);
+        };
         if matches!(attribute.meta, syn::Meta::Path(_)) {
             return Ok(Unroll::Full);
         }
-        let refused = || Error::refused(attribute.meta.span(), format!("write `#[unroll]`, or a factor from 1 to {UNROLL_FACTOR_LIMIT}: `#[unroll(4)]`"));
+        let refused = || {
+            Error::refused(
+                attribute.meta.span(),
+                format!("write `#[unroll]`, or a factor from 1 to {UNROLL_FACTOR_LIMIT}: `#[unroll(4)]`"),
+            )
+        };
         let factor = self.program.number(&attribute.parse_args().map_err(|_| refused())?, &self.scope)?;
         match self.program.table.shallow(&factor) {
             Ty::Number(factor @ 1..=UNROLL_FACTOR_LIMIT) => Ok(Unroll::By(factor as u32)),
@@ -253,9 +271,14 @@ impl Checker<'_> {
     }
 
     fn use_target(&mut self, target: usize, span: Span) -> Result<Label> {
-        let left = self.targets.get(target..).filter(|it| !it.is_empty()).ok_or_else(|| Error::doubtful(span, "there is nothing to leave"))?;
+        let left = self
+            .targets
+            .get(target..)
+            .filter(|it| !it.is_empty())
+            .ok_or_else(|| Error::doubtful(span, "there is nothing to leave"))?;
         if left.iter().any(|target| target.kind == TargetKind::WorkLoop) {
-            let message = "many threads share this loop's iterations, so one cannot end it\nUse `continue` to skip an iteration.";
+            let message =
+                "many threads share this loop's iterations, so one cannot end it\nUse `continue` to skip an iteration.";
             return Err(Error::refused(span, message));
         }
         self.targets[target].is_used = true;
@@ -270,8 +293,12 @@ fn statement_attributes(statement: &Stmt) -> &[Attribute] {
             ($($kind:ident)*) => { match expression { $(Syntax::$kind(it) => &it.attrs,)* _ => &[] } };
         }
         match expression {
-            Syntax::Assign(syn::ExprAssign { left, .. }) | Syntax::Binary(syn::ExprBinary { left, .. }) => of_expression(left),
-            _ => table!(Block Break Call Continue Field ForLoop If Index Loop Macro Match MethodCall Paren Path Return Try Tuple Unary Unsafe While),
+            Syntax::Assign(syn::ExprAssign { left, .. }) | Syntax::Binary(syn::ExprBinary { left, .. }) => {
+                of_expression(left)
+            }
+            _ => {
+                table!(Block Break Call Continue Field ForLoop If Index Loop Macro Match MethodCall Paren Path Return Try Tuple Unary Unsafe While)
+            }
         }
     }
     match statement {

@@ -19,7 +19,9 @@ impl Checker<'_> {
         let value = match expression {
             Syntax::Lit(it) => self.literal(&it.lit),
             Syntax::Path(it) => self.path_value(it.qself.as_ref(), &it.path),
-            Syntax::Paren(syn::ExprParen { expr, .. }) | Syntax::Group(syn::ExprGroup { expr, .. }) => self.infer(expr, hint),
+            Syntax::Paren(syn::ExprParen { expr, .. }) | Syntax::Group(syn::ExprGroup { expr, .. }) => {
+                self.infer(expr, hint)
+            }
             Syntax::Unary(it) => self.unary(it),
             Syntax::Binary(it) => self.binary(it),
             Syntax::Cast(it) => self.cast(it),
@@ -37,7 +39,9 @@ impl Checker<'_> {
             Syntax::Range(it) => self.range(it),
             Syntax::Infer(it) => Ok(Expr::new(Kind::Discard, self.fresh(), it.underscore_token.span)),
             Syntax::Block(it) => self.labeled_block(it, hint),
-            Syntax::Unsafe(syn::ExprUnsafe { block, .. }) | Syntax::Const(syn::ExprConst { block, .. }) => self.block(block, hint),
+            Syntax::Unsafe(syn::ExprUnsafe { block, .. }) | Syntax::Const(syn::ExprConst { block, .. }) => {
+                self.block(block, hint)
+            }
             Syntax::If(it) => self.conditional(it, hint),
             Syntax::Let(it) => self.let_test(it),
             Syntax::Match(it) => self.matching(it, hint),
@@ -60,10 +64,15 @@ impl Checker<'_> {
         let mut typed = |suffix: &str, class| match Scalar::named(suffix) {
             Some(scalar) => Ok(Ty::Scalar(scalar)),
             None if suffix.is_empty() => Ok(self.program.table.fresh(class)),
-            None => Err(Error::refused(span, format!("kernels have no `{suffix}` literals\nThe widest numbers have 64 bits."))),
+            None => Err(Error::refused(
+                span,
+                format!("kernels have no `{suffix}` literals\nThe widest numbers have 64 bits."),
+            )),
         };
         let (kind, ty) = match literal {
-            Lit::Int(it) if it.suffix().starts_with('f') => (Kind::Float(it.base10_digits().into()), typed(it.suffix(), Class::Float)?),
+            Lit::Int(it) if it.suffix().starts_with('f') => {
+                (Kind::Float(it.base10_digits().into()), typed(it.suffix(), Class::Float)?)
+            }
             Lit::Int(it) => (Kind::Integer(it.base10_parse()?), typed(it.suffix(), Class::Integer)?),
             Lit::Float(it) => (Kind::Float(it.base10_digits().into()), typed(it.suffix(), Class::Float)?),
             Lit::Bool(it) => (Kind::Integer(it.value.into()), Ty::BOOL),
@@ -71,11 +80,17 @@ impl Checker<'_> {
             Lit::Str(it) => (Kind::Text(it.value()), Ty::Text),
             Lit::ByteStr(it) => {
                 let (bytes, element) = (it.value(), typed("u8", Class::Integer)?);
-                let elements = bytes.iter().map(|byte| Expr::new(Kind::Integer((*byte).into()), element.clone(), span)).collect();
+                let elements =
+                    bytes.iter().map(|byte| Expr::new(Kind::Integer((*byte).into()), element.clone(), span)).collect();
                 let ty = Ty::of(Head::Array, [element, Ty::Number(bytes.len() as u64)]);
                 return Ok(Expr::new(Kind::Array(elements), ty, span).borrow(false));
             }
-            _ => return Err(Error::refused(span, "kernels cannot have this literal\nFor a character, write a byte: `b'a'`.")),
+            _ => {
+                return Err(Error::refused(
+                    span,
+                    "kernels cannot have this literal\nFor a character, write a byte: `b'a'`.",
+                ));
+            }
         };
         Ok(Expr::new(kind, ty, span))
     }
@@ -102,17 +117,18 @@ impl Checker<'_> {
         let (base, position) = (self.peel(base)?, self.infer(&index.index, None)?);
         let Some(element) = self.program.table.element(&base.ty) else {
             let implemented = self.program.items.library_item("core::ops", "Index");
-            let ty = self.program.project(implemented, [base.ty.clone(), position.ty.clone()].into(), "Output".into(), span);
+            let ty =
+                self.program.project(implemented, [base.ty.clone(), position.ty.clone()].into(), "Output".into(), span);
             return Ok(Expr::new(Kind::OverloadedIndex(Box::new(base), Box::new(position)), ty, span));
         };
         self.program.solve()?;
         if let Ty::Of(Head::Adt(_), bounds) = self.program.table.shallow(&position.ty) {
             bounds.iter().try_for_each(|bound| self.program.equate(bound, &Ty::USIZE, position.span))?;
-            let part = self.library_call("core::slice", "part", vec![base.borrow(true), position], span)?;
-            return Ok(part.wrap(Kind::Deref, Ty::of(Head::Slice, [element])));
+            return Ok(Expr::new(Kind::Part(Box::new(base), Box::new(position)), Ty::of(Head::Slice, [element]), span));
         }
         self.program.equate(&position.ty, &Ty::USIZE, position.span)?;
-        let name = if let Syntax::Path(it) = &*index.expr { it.path.get_ident().filter(|_| !self.is_library) } else { None };
+        let name =
+            if let Syntax::Path(it) = &*index.expr { it.path.get_ident().filter(|_| !self.is_library) } else { None };
         let message = name.map_or("index out of bounds".into(), |name| format!("index out of bounds of `{name}`"));
         Ok(Expr::new(Kind::Index(Box::new(base), Box::new(position), message), element, span))
     }
@@ -142,7 +158,11 @@ impl Checker<'_> {
     fn repeat(&mut self, repeat: &syn::ExprRepeat, hint: Option<&Ty>) -> Result<Expr> {
         let element = self.element_hint(hint);
         let (value, length) = (self.check(&repeat.expr, &element)?, self.program.number(&repeat.len, &self.scope)?);
-        Ok(Expr::new(Kind::Repeat(Box::new(value)), Ty::of(Head::Array, [element, length]), repeat.bracket_token.span.join()))
+        Ok(Expr::new(
+            Kind::Repeat(Box::new(value)),
+            Ty::of(Head::Array, [element, length]),
+            repeat.bracket_token.span.join(),
+        ))
     }
 
     fn structure(&mut self, literal: &syn::ExprStruct, hint: Option<&Ty>) -> Result<Expr> {
@@ -161,7 +181,9 @@ impl Checker<'_> {
     /// Lets the type that a result is wanted as steer its parts. A reference might yet be coerced, so it cannot.
     pub(super) fn follow_hint(&mut self, result: &Ty, hint: Option<&Ty>) {
         let table = &mut self.program.table;
-        if let Some(hint) = hint.filter(|hint| table.referent(hint).is_none() && !matches!(table.shallow(result), Ty::Never)) {
+        if let Some(hint) =
+            hint.filter(|hint| table.referent(hint).is_none() && !matches!(table.shallow(result), Ty::Never))
+        {
             table.unify(result, hint);
         }
     }
@@ -176,7 +198,8 @@ impl Checker<'_> {
             (None, None, _) => "RangeFull",
         };
         let bound = self.fresh();
-        let ends = range.start.iter().chain(&range.end).map(|end| self.check(end, &bound)).collect::<Result<Vec<_>>>()?;
+        let ends =
+            range.start.iter().chain(&range.end).map(|end| self.check(end, &bound)).collect::<Result<Vec<_>>>()?;
         let span = ends.first().map_or_else(|| range.span(), |first| first.span);
         let ty = self.program.library_type("core::range", name, Vec::from_iter(ends.first().map(|_| bound)));
         // A field that is left out, such as whether an inclusive range has ended, is zero.
@@ -214,7 +237,9 @@ pub(super) fn start_of(mut expression: &Syntax) -> Span {
 
 fn unsupported(expression: &Syntax) -> Error {
     let message = match expression {
-        Syntax::Async(_) | Syntax::Await(_) => "kernels cannot be `async`\nTo wait for other threads, use `block::sync()`.",
+        Syntax::Async(_) | Syntax::Await(_) => {
+            "kernels cannot be `async`\nTo wait for other threads, use `block::sync()`."
+        }
         Syntax::RawAddr(_) => "kernels have no raw pointers\nUse a reference.",
         _ => "kernels cannot have this expression",
     };

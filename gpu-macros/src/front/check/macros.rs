@@ -15,17 +15,36 @@ pub(crate) fn macro_arguments(call: &syn::Macro) -> Result<(Ident, Vec<Syntax>)>
     let name = call.path.segments[call.path.segments.len() - 1].ident.clone();
     let arguments = match name.to_string().trim_start_matches("debug_") {
         "matches" => vec![call.parse_body_with(|input: syn::parse::ParseStream| {
-            let (subject, _, pattern) = (input.parse::<Syntax>()?, input.parse::<Token![,]>()?, syn::Pat::parse_multi_with_leading_vert(input)?);
+            let (subject, _, pattern) = (
+                input.parse::<Syntax>()?,
+                input.parse::<Token![,]>()?,
+                syn::Pat::parse_multi_with_leading_vert(input)?,
+            );
             let guard = input.parse::<Option<Token![if]>>()?.map(|_| input.parse::<Syntax>()).transpose()?.into_iter();
             input.parse::<Option<Token![,]>>()?;
             syn::parse2(quote_spanned!(name.span()=> match (#subject) { #pattern #(if #guard)* => true, _ => false }))
         })?],
-        "panic" | "unreachable" | "todo" | "unimplemented" | "assert" | "assert_eq" | "assert_ne" | "print" | "println" => {
-            call.parse_body_with(Punctuated::<Syntax, Token![,]>::parse_terminated)?.into_iter().collect()
+        "panic" | "unreachable" | "todo" | "unimplemented" | "assert" | "assert_eq" | "assert_ne" | "print"
+        | "println" => call.parse_body_with(Punctuated::<Syntax, Token![,]>::parse_terminated)?.into_iter().collect(),
+        "vec" | "format" => {
+            return Err(Error::refused(
+                name.span(),
+                format!(
+                    "kernels have no heap, so they cannot use `{name}!`\nUse an array, `shared` memory, or a slice parameter."
+                ),
+            ));
         }
-        "vec" | "format" => return Err(Error::refused(name.span(), format!("kernels have no heap, so they cannot use `{name}!`\nUse an array, `shared` memory, or a slice parameter."))),
-        "eprint" | "eprintln" | "dbg" => return Err(Error::refused(name.span(), format!("kernels cannot use `{name}!`\nUse `println!`."))),
-        _ => return Err(Error::refused(name.span(), format!("the kernel compiler cannot expand `{name}!`\nUse a `#[device]` function, or make the whole kernel with the macro."))),
+        "eprint" | "eprintln" | "dbg" => {
+            return Err(Error::refused(name.span(), format!("kernels cannot use `{name}!`\nUse `println!`.")));
+        }
+        _ => {
+            return Err(Error::refused(
+                name.span(),
+                format!(
+                    "the kernel compiler cannot expand `{name}!`\nUse a `#[device]` function, or make the whole kernel with the macro."
+                ),
+            ));
+        }
     };
     Ok((name, arguments))
 }
@@ -36,9 +55,12 @@ pub(crate) fn captured_names(format: &str) -> Vec<String> {
     for placeholder in format.replace("{{", "").split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0)) {
         let (argument, options) = placeholder.split_once(':').unwrap_or((placeholder, ""));
         let is_letter = |letter: char| letter.is_alphanumeric() || letter == '_';
-        let counts = options.split_inclusive('$').filter_map(|it| it.strip_suffix('$')?.rsplit(|it| !is_letter(it)).next());
+        let counts =
+            options.split_inclusive('$').filter_map(|it| it.strip_suffix('$')?.rsplit(|it| !is_letter(it)).next());
         for name in counts.map(|name| name.trim_start_matches('0')).chain([argument.trim()]) {
-            if name.starts_with(|letter: char| is_letter(letter) && !letter.is_ascii_digit()) && !names.iter().any(|it| it == name) {
+            if name.starts_with(|letter: char| is_letter(letter) && !letter.is_ascii_digit())
+                && !names.iter().any(|it| it == name)
+            {
                 names.push(name.to_owned());
             }
         }
@@ -72,7 +94,9 @@ impl Checker<'_> {
                 let condition = self.check(condition, &Ty::BOOL)?;
                 (Kind::Assert(Some(Box::new(condition)), self.message("", message, &default, span)?), Ty::unit())
             }
-            (_, [left, right, message @ ..]) => (self.assert_comparison(name.ends_with("eq"), [left, right], message, span)?, Ty::unit()),
+            (_, [left, right, message @ ..]) => {
+                (self.assert_comparison(name.ends_with("eq"), [left, right], message, span)?, Ty::unit())
+            }
             _ => return Err(Error::doubtful(span, "this macro needs more arguments")),
         };
         // As in a release build, it counts only for inference.
@@ -93,7 +117,8 @@ impl Checker<'_> {
         let (method, symbol) = if equal { ("eq", "==") } else { ("ne", "!=") };
         let operation = Operation { trait_name: "PartialEq", method };
         self.program.solve()?;
-        self.program.pursue(Goal::Operator { operation, left: side(0).ty, right: side(1).ty, result: Ty::BOOL }, span)?;
+        self.program
+            .pursue(Goal::Operator { operation, left: side(0).ty, right: side(1).ty, result: Ty::BOOL }, span)?;
         let condition = Expr::new(Kind::Operate(operation, vec![side(0), side(1)]), Ty::BOOL, span);
 
         let headline = format!("assertion `left {symbol} right` failed");
@@ -107,7 +132,11 @@ impl Checker<'_> {
     /// `prefix` and the formatted `written`, or `default` if nothing is written.
     fn message(&mut self, prefix: &str, written: &[Syntax], default: &str, span: Span) -> Result<Message> {
         let Some((format, written)) = written.split_first() else {
-            return Ok(Message { format: default.replace('{', "{{").replace('}', "}}"), arguments: Vec::new(), fallback: default.into() });
+            return Ok(Message {
+                format: default.replace('{', "{{").replace('}', "}}"),
+                arguments: Vec::new(),
+                fallback: default.into(),
+            });
         };
         let Kind::Text(text) = self.infer(format, None)?.kind else {
             return Err(Error::doubtful(span, "the first argument must be a format string"));
@@ -115,7 +144,9 @@ impl Checker<'_> {
         let mut arguments = Vec::new();
         for argument in written {
             arguments.push(match argument {
-                Syntax::Assign(named) => (Some(named.left.to_token_stream().to_string()), self.infer(&named.right, None)?),
+                Syntax::Assign(named) => {
+                    (Some(named.left.to_token_stream().to_string()), self.infer(&named.right, None)?)
+                }
                 _ => (None, self.infer(argument, None)?),
             });
         }
@@ -133,5 +164,7 @@ impl Checker<'_> {
 
 fn source_text(expression: &Syntax, is_library: bool) -> String {
     let text = if is_library { String::new() } else { expression.to_token_stream().to_string() };
-    [(" (", "("), (" [", "["), (" .", "."), (". ", "."), (" :: ", "::"), ("! ", "!")].iter().fold(text, |text, (spaced, tight)| text.replace(spaced, tight))
+    [(" (", "("), (" [", "["), (" .", "."), (". ", "."), (" :: ", "::"), ("! ", "!")]
+        .iter()
+        .fold(text, |text, (spaced, tight)| text.replace(spaced, tight))
 }

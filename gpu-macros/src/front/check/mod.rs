@@ -64,7 +64,9 @@ impl Program {
             Some(None) => return Err(Error::doubtful(span, "the type of this depends on itself")),
             None => self.bodies.insert(key.clone(), None),
         };
-        let Ty::Of(Head::Item(member), arguments) = &key else { return Err(Error::doubtful(span, "this is not a function")) };
+        let Ty::Of(Head::Item(member), arguments) = &key else {
+            return Err(Error::doubtful(span, "this is not a function"));
+        };
         let (item, arguments) = self.implementation(*member, arguments, span)?;
         let is_library = self.items.library_path(item).is_some();
         let body = self.settled(span, &mut |program| {
@@ -154,7 +156,9 @@ impl<'a> Checker<'a> {
             self.program.solve()?;
             let table = &self.program.table;
             let is_final = |ty: &Ty| table.referent(ty).is_none() && !table.is_open(ty);
-            while let Some(referent) = table.referent(&value.ty).filter(|it| table.referent(it).is_some() && is_final(&wanted)) {
+            while let Some(referent) =
+                table.referent(&value.ty).filter(|it| table.referent(it).is_some() && is_final(&wanted))
+            {
                 value = value.wrap(Kind::Deref, referent);
             }
             if table.arguments(&wanted, Head::Slice).is_some()
@@ -172,7 +176,11 @@ impl<'a> Checker<'a> {
         if self.program.table.class(ty).is_some() {
             self.program.solve()?;
         }
-        if self.program.table.is_open(ty) { Err(Error::needs_annotation(span)) } else { Ok(self.program.table.shallow(ty)) }
+        if self.program.table.is_open(ty) {
+            Err(Error::needs_annotation(span))
+        } else {
+            Ok(self.program.table.shallow(ty))
+        }
     }
 
     /// `value` behind all its references.

@@ -23,7 +23,8 @@ impl Checker<'_> {
             }
         };
         let result = self.fresh();
-        let goal = Goal::Operator { operation, left: operand.ty.clone(), right: operand.ty.clone(), result: result.clone() };
+        let goal =
+            Goal::Operator { operation, left: operand.ty.clone(), right: operand.ty.clone(), result: result.clone() };
         self.program.pursue(goal, span)?;
         Ok(Expr::new(Kind::Operate(operation, vec![operand]), result, span))
     }

@@ -43,14 +43,19 @@ impl Checker<'_> {
         let (first, span) = (path.segments[0].ident.to_string(), last.ident.span());
         if let Some(qualified) = qualified {
             let subject = self.program.convert(&qualified.ty, &self.scope)?;
-            if let Some((implemented, arguments)) = self.program.qualifying_trait(qualified, path, subject, &self.scope)?
+            if let Some((implemented, arguments)) =
+                self.program.qualifying_trait(qualified, path, subject, &self.scope)?
                 && qualified.position + 1 == count
             {
                 return self.trait_member(implemented, &arguments, last).map(Meaning::Value);
             }
-        } else if count == 1 && let Some(local) = self.local(&first, span) {
+        } else if count == 1
+            && let Some(local) = self.local(&first, span)
+        {
             return Ok(Meaning::Value(local));
-        } else if count == 1 && let Some(argument) = self.scope.get(&first).cloned() {
+        } else if count == 1
+            && let Some(argument) = self.scope.get(&first).cloned()
+        {
             return Ok(match self.const_parameter_type(&first)? {
                 Some(ty) => Meaning::Value(Expr::new(Kind::Number(argument), ty, span)),
                 None => Meaning::Variant(argument, 0),
@@ -74,10 +79,13 @@ impl Checker<'_> {
                 let ty = ty.map_or_else(|| self.fresh(), Ty::Scalar);
                 Ok(Meaning::Value(Expr::new(Kind::Float(format!("{value:e}")), ty, span)))
             }
-            (_, Some((item, ItemKind::Function | ItemKind::Constant)), []) => self.item_value(item, &[], last).map(Meaning::Value),
+            (_, Some((item, ItemKind::Function | ItemKind::Constant)), []) => {
+                self.item_value(item, &[], last).map(Meaning::Value)
+            }
             (_, Some((item, ItemKind::Trait)), [_]) => {
                 let subject = Some(self.fresh());
-                let arguments = self.program.written_arguments(item, subject, angle_arguments(written), false, &self.scope)?;
+                let arguments =
+                    self.program.written_arguments(item, subject, angle_arguments(written), false, &self.scope)?;
                 self.trait_member(item, &arguments, last).map(Meaning::Value)
             }
             (.., []) => Ok(Meaning::Variant(self.program.named_type(resolved, written, false, &self.scope, span)?, 0)),
@@ -109,7 +117,11 @@ impl Checker<'_> {
 
     /// The constants of integers, which the library cannot state once for all of them.
     fn scalar_constant(&self, subject: &Ty, name: &str) -> Option<(u64, Ty)> {
-        let ty = self.program.table.scalar(subject).filter(|ty| ty.is_integer() && !self.program.table.is_parameter(subject))?;
+        let ty = self
+            .program
+            .table
+            .scalar(subject)
+            .filter(|ty| ty.is_integer() && !self.program.table.is_parameter(subject))?;
         match name {
             "MIN" => Some((ty.minimum() as u64 & ty.mask(), subject.clone())),
             "MAX" => Some((ty.maximum() as u64, subject.clone())),
@@ -120,7 +132,12 @@ impl Checker<'_> {
 
     /// The member `name` of the first of `subjects` that has one, with the arguments of its `impl` block or its trait.
     /// Beside each subject stands whether a method must take `self` by reference.
-    pub(super) fn find_member(&mut self, subjects: &[(Ty, Option<bool>)], name: &str, span: Span) -> Result<Option<(ItemId, Vec<Ty>)>> {
+    pub(super) fn find_member(
+        &mut self,
+        subjects: &[(Ty, Option<bool>)],
+        name: &str,
+        span: Span,
+    ) -> Result<Option<(ItemId, Vec<Ty>)>> {
         let is_generic = subjects.iter().any(|subject| self.program.table.is_parameter(&subject.0));
         for of_trait in if is_generic { [true, false] } else { [false, true] } {
             for (subject, by_reference) in subjects {
@@ -136,7 +153,13 @@ impl Checker<'_> {
         Ok(None)
     }
 
-    fn inherent_member(&mut self, subject: &Ty, by_reference: Option<bool>, name: &str, span: Span) -> Result<Option<(ItemId, Vec<Ty>)>> {
+    fn inherent_member(
+        &mut self,
+        subject: &Ty,
+        by_reference: Option<bool>,
+        name: &str,
+        span: Span,
+    ) -> Result<Option<(ItemId, Vec<Ty>)>> {
         for member in self.program.inherent_members(subject, name)? {
             if let Some(block) = self.program.items[member].parent
                 && self.takes_self(member, by_reference)?
@@ -147,13 +170,21 @@ impl Checker<'_> {
         Ok(None)
     }
 
-    fn member_of_trait(&mut self, subject: &Ty, by_reference: Option<bool>, name: &str, span: Span) -> Result<Option<(ItemId, Vec<Ty>)>> {
+    fn member_of_trait(
+        &mut self,
+        subject: &Ty,
+        by_reference: Option<bool>,
+        name: &str,
+        span: Span,
+    ) -> Result<Option<(ItemId, Vec<Ty>)>> {
         let mut found = Vec::new();
         for implemented in self.program.traits_with(name) {
             let Some(member) = self.program.items.member(implemented, name) else { continue };
             let mut arguments = self.program.fresh_arguments(implemented)?;
             arguments[0] = subject.clone();
-            if self.takes_self(member, by_reference)? && !matches!(self.program.probe(implemented, &arguments, span)?, Selection::None) {
+            if self.takes_self(member, by_reference)?
+                && !matches!(self.program.probe(implemented, &arguments, span)?, Selection::None)
+            {
                 found.push((member, arguments));
             }
         }
@@ -181,14 +212,22 @@ impl Checker<'_> {
 
     fn trait_member(&mut self, implemented: ItemId, arguments: &[Ty], segment: &PathSegment) -> Result<Expr> {
         let (name, span) = (segment.ident.to_string(), segment.ident.span());
-        let member = self.program.items.member(implemented, &name).ok_or_else(|| self.no_such_member(&arguments[0], &name, span))?;
+        let member = self
+            .program
+            .items
+            .member(implemented, &name)
+            .ok_or_else(|| self.no_such_member(&arguments[0], &name, span))?;
         self.require_trait(member, arguments, span);
         self.item_value(member, arguments, segment)
     }
 
     fn require_trait(&mut self, member: ItemId, arguments: &[Ty], span: Span) {
         if let Some(implemented) = self.program.items[member].parent.filter(|_| arguments.len() > 1) {
-            let goal = crate::front::types::Goal::Implements { implemented, arguments: arguments.into(), associated: Vec::new() };
+            let goal = crate::front::types::Goal::Implements {
+                implemented,
+                arguments: arguments.into(),
+                associated: Vec::new(),
+            };
             self.program.goals.push((goal, span));
         }
     }
@@ -231,7 +270,12 @@ impl Checker<'_> {
 
     pub(super) fn no_such_member(&self, subject: &Ty, name: &str, span: Span) -> Error {
         if matches!(name, "collect" | "to_vec" | "to_owned" | "to_string") {
-            return Error::refused(span, format!("kernels have no heap, so they cannot use `{name}`\nFill an array instead, as with `std::array::from_fn`."));
+            return Error::refused(
+                span,
+                format!(
+                    "kernels have no heap, so they cannot use `{name}`\nFill an array instead, as with `std::array::from_fn`."
+                ),
+            );
         }
         if self.program.table.class(subject).is_some_and(|class| class != Class::Any) {
             return Error::needs_annotation(span);

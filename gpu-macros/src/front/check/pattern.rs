@@ -12,7 +12,10 @@ use crate::front::{Error, Result};
 
 /// Whether a name in a pattern binds, as opposed to naming a constant or a variant. Its case says which.
 pub(crate) fn is_binding(pattern: &syn::PatIdent) -> bool {
-    pattern.by_ref.is_some() || pattern.mutability.is_some() || pattern.subpat.is_some() || !Name::new(&pattern.ident).is_capitalized()
+    pattern.by_ref.is_some()
+        || pattern.mutability.is_some()
+        || pattern.subpat.is_some()
+        || !Name::new(&pattern.ident).is_capitalized()
 }
 
 #[derive(Clone, Copy, Default)]
@@ -47,10 +50,15 @@ impl Checker<'_> {
             Pat::Reference(it) => {
                 let referent = self.fresh();
                 self.program.equate(&referent.clone().reference(), ty, it.and_token.span)?;
-                PatternKind::Deref(Box::new(self.pattern_in(&it.pat, &referent, Mode { by_reference: false, ..mode })?))
+                PatternKind::Deref(Box::new(self.pattern_in(
+                    &it.pat,
+                    &referent,
+                    Mode { by_reference: false, ..mode },
+                )?))
             }
             Pat::Or(it) => {
-                let (mut cases, later) = (Vec::new(), Mode { redeclares_from: mode.redeclares_from.or(Some(self.names.len())), ..mode });
+                let (mut cases, later) =
+                    (Vec::new(), Mode { redeclares_from: mode.redeclares_from.or(Some(self.names.len())), ..mode });
                 for case in &it.cases {
                     cases.push(self.pattern_in(case, ty, if cases.is_empty() { mode } else { later })?);
                 }
@@ -59,9 +67,11 @@ impl Checker<'_> {
             _ => {
                 self.program.solve()?;
                 match self.program.table.referent(ty) {
-                    Some(referent) => {
-                        PatternKind::Deref(Box::new(self.pattern_in(pattern, &referent, Mode { by_reference: true, ..mode })?))
-                    }
+                    Some(referent) => PatternKind::Deref(Box::new(self.pattern_in(
+                        pattern,
+                        &referent,
+                        Mode { by_reference: true, ..mode },
+                    )?)),
                     None => self.test(pattern, ty, mode)?,
                 }
             }
@@ -85,7 +95,8 @@ impl Checker<'_> {
                 self.equal(value, ty)?
             }
             Pat::Range(it) => {
-                let [start, end] = [&it.start, &it.end].map(|end| end.as_ref().map(|end| self.check(end, ty)).transpose());
+                let [start, end] =
+                    [&it.start, &it.end].map(|end| end.as_ref().map(|end| self.check(end, ty)).transpose());
                 PatternKind::Range(start?, end?, matches!(it.limits, syn::RangeLimits::Closed(_)))
             }
             Pat::Tuple(it) => {
@@ -123,11 +134,21 @@ impl Checker<'_> {
         })
     }
 
-    fn positional(&mut self, elements: &Punctuated<Pat, Token![,]>, ty: &Ty, variant: usize, mode: Mode) -> Result<PatternKind> {
+    fn positional(
+        &mut self,
+        elements: &Punctuated<Pat, Token![,]>,
+        ty: &Ty,
+        variant: usize,
+        mode: Mode,
+    ) -> Result<PatternKind> {
         let (declared, rest) = (self.variant_fields(ty, variant)?, elements.iter().position(is_rest));
         let mut fields = Vec::new();
         for (written, element) in elements.iter().enumerate().filter(|(written, _)| Some(*written) != rest) {
-            let position = if rest.is_some_and(|rest| written > rest) { (declared.len() + written).wrapping_sub(elements.len()) } else { written };
+            let position = if rest.is_some_and(|rest| written > rest) {
+                (declared.len() + written).wrapping_sub(elements.len())
+            } else {
+                written
+            };
             let field = declared.get(position).ok_or_else(|| Error::needs_annotation(element.span()))?;
             fields.push((position, self.pattern_in(element, &field.1, mode)?));
         }
@@ -138,17 +159,22 @@ impl Checker<'_> {
         let (span, rest) = (slice.bracket_token.span.join(), slice.elems.iter().position(is_rest));
         let table = &mut self.program.table;
         if rest.is_none() && table.arguments(ty, Head::Slice).is_none() {
-            let array = Ty::of(Head::Array, [table.fresh(crate::front::types::Class::Any), Ty::Number(slice.elems.len() as u64)]);
+            let array = Ty::of(
+                Head::Array,
+                [table.fresh(crate::front::types::Class::Any), Ty::Number(slice.elems.len() as u64)],
+            );
             self.program.equate(&array, ty, span)?;
         }
         let element = self.program.table.element(ty).ok_or_else(|| Error::needs_annotation(span))?;
         let mut patterns = Vec::new();
         for (position, pattern) in slice.elems.iter().enumerate() {
-            let part = match self.program.table.arguments(ty, Head::Array).map(|it| self.program.table.shallow(&it[1])) {
+            let part = match self.program.table.arguments(ty, Head::Array).map(|it| self.program.table.shallow(&it[1]))
+            {
                 _ if Some(position) != rest => element.clone(),
-                Some(Ty::Number(length)) => {
-                    Ty::of(Head::Array, [element.clone(), Ty::Number((length + 1).saturating_sub(slice.elems.len() as u64))])
-                }
+                Some(Ty::Number(length)) => Ty::of(
+                    Head::Array,
+                    [element.clone(), Ty::Number((length + 1).saturating_sub(slice.elems.len() as u64))],
+                ),
                 Some(_) => return Err(Error::needs_annotation(span)),
                 None => ty.clone(),
             };

@@ -36,7 +36,8 @@ pub(crate) enum Source {
 }
 
 impl Kind {
-    pub const ALL: [Self; 7] = [Self::Function, Self::Constant, Self::Adt, Self::Alias, Self::Trait, Self::Impl, Self::Use];
+    pub const ALL: [Self; 7] =
+        [Self::Function, Self::Constant, Self::Adt, Self::Alias, Self::Trait, Self::Impl, Self::Use];
 }
 
 impl Entry {
@@ -46,7 +47,8 @@ impl Entry {
 }
 
 /// Traits whose implementations are of use only on the host.
-const HOST_TRAITS: [&str; 10] = ["Debug", "Display", "Error", "Hash", "Pod", "Zeroable", "NoUninit", "Send", "Sync", "Copy"];
+const HOST_TRAITS: [&str; 10] =
+    ["Debug", "Display", "Error", "Hash", "Pod", "Zeroable", "NoUninit", "Send", "Sync", "Copy"];
 
 /// The entries of the items that kernels can see.
 pub(crate) fn entries<'a>(items: impl Iterator<Item = &'a Item>) -> Vec<Entry> {
@@ -105,7 +107,11 @@ fn entry(item: &Item) -> Option<Entry> {
                     ImplItem::Type(it) => (Kind::Alias, &it.ident, &it.attrs),
                     _ => return None,
                 };
-                Some(if is_for_device(attributes) { tokens(kind, name, member) } else { tokens(Kind::Function, name, &quote!(fn #name();)) })
+                Some(if is_for_device(attributes) {
+                    tokens(kind, name, member)
+                } else {
+                    tokens(Kind::Function, name, &quote!(fn #name();))
+                })
             };
             let name = trait_.as_ref().and_then(|(path, _)| path.segments.last()).map(|it| it.ident.to_string());
             let name = Some(name.unwrap_or_default()).filter(|name| !HOST_TRAITS.contains(&name.as_str()))?;

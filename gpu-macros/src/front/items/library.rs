@@ -10,12 +10,33 @@ macro_rules! core_sources {
 }
 
 const CORE: &[(&str, &str)] = core_sources![
-    "adapters", "array", "clone", "cmp", "convert", "default", "float", "half", "hint", "integer", "iter", "marker",
-    "mem", "ops", "option", "primitives", "range", "result", "slice"
+    "adapters",
+    "array",
+    "clone",
+    "cmp",
+    "convert",
+    "default",
+    "float",
+    "half",
+    "hint",
+    "indexed",
+    "integer",
+    "iter",
+    "marker",
+    "mem",
+    "ops",
+    "option",
+    "primitives",
+    "range",
+    "result",
+    "slice",
+    "sort",
+    "width"
 ];
 
 /// The modules whose traits give methods to types that are defined elsewhere.
-const TRAIT_MODULES: [&str; 6] = ["core::clone", "core::cmp", "core::convert", "core::default", "core::iter", "core::ops"];
+const TRAIT_MODULES: [&str; 6] =
+    ["core::clone", "core::cmp", "core::convert", "core::default", "core::iter", "core::ops"];
 
 impl Items {
     /// The library module with this path. One that only holds other modules has no text.
@@ -56,7 +77,8 @@ fn split(text: &'static str, indent: usize) -> Vec<Entry> {
             first += 1;
         }
         let (letter, rest) = (*bytes.get(first).unwrap_or(&b'/'), &text[first..]);
-        let starts = first - line == indent && matches!(letter, b'a'..=b'z' | b'#' | b'/') && !rest.starts_with("where");
+        let starts =
+            first - line == indent && matches!(letter, b'a'..=b'z' | b'#' | b'/') && !rest.starts_with("where");
         if starts || first == bytes.len() {
             if let Some((start, Some(head))) = current {
                 entries.extend(entry(&text[start..line], head - start));
@@ -99,7 +121,8 @@ fn entry(text: &'static str, head: usize) -> Option<Entry> {
     }
     if kind == Kind::Impl {
         let header = after_generics(rest.split_once('{')?.0).trim_start();
-        let (implemented, subject) = header.split_once(" for ").or(header.split_once("\n    for ")).unwrap_or(("", header));
+        let (implemented, subject) =
+            header.split_once(" for ").or(header.split_once("\n    for ")).unwrap_or(("", header));
         entry.name = implemented[..word_length(implemented)].into();
         // A type parameter is one letter.
         entry.subject = Some(&subject[..word_length(subject)]).filter(|name| name.len() > 1);

@@ -49,32 +49,37 @@ pub(crate) struct Item {
 struct Module {
     place: Place,
     items: Vec<ItemId>,
+    /// What the paths that lead out of a unit turned out to mean.
+    links: Vec<(String, ItemId)>,
 }
 
+#[derive(Clone, Copy)]
 enum Place {
     Library(&'static str),
-    /// The items of one `#[device]` or `#[kernel]`, with what the paths that lead out of them turned out to mean.
-    Unit(Vec<(String, ItemId)>),
+    /// The items of one `#[device]` or `#[kernel]`.
+    Unit,
     /// The items of a block, and the module around it.
     Block(ModuleId),
 }
 
 impl Items {
     pub fn add_unit(&mut self, entries: Vec<Entry>) -> ModuleId {
-        self.add_module(Place::Unit(Vec::new()), entries)
+        self.add_module(Place::Unit, entries)
     }
 
     /// The module in which a block's statements resolve their names.
     pub fn enter_block(&mut self, block: &syn::Block, around: ModuleId) -> ModuleId {
-        let mut items = block.stmts.iter().filter_map(|it| if let syn::Stmt::Item(item) = it { Some(item) } else { None }).peekable();
+        let mut items = block
+            .stmts
+            .iter()
+            .filter_map(|it| if let syn::Stmt::Item(item) = it { Some(item) } else { None })
+            .peekable();
         if items.peek().is_none() { around } else { self.add_module(Place::Block(around), entries(items)) }
     }
 
     /// Records what `path` means in `unit`.
     pub fn link(&mut self, unit: ModuleId, path: String, target: ItemId) {
-        if let Place::Unit(links) = &mut self.modules[unit.0].place {
-            links.push((path, target));
-        }
+        self.modules[unit.0].links.push((path, target));
     }
 
     pub fn find(&self, module: ModuleId, name: &str) -> Option<ItemId> {
@@ -101,7 +106,7 @@ impl Items {
     pub fn module_path(&self, module: ModuleId) -> Option<&'static str> {
         match self.modules[module.0].place {
             Place::Library(path) => Some(path),
-            Place::Unit(_) => None,
+            Place::Unit => None,
             Place::Block(around) => self.module_path(around),
         }
     }
@@ -127,7 +132,7 @@ impl Items {
     fn add_module(&mut self, place: Place, entries: Vec<Entry>) -> ModuleId {
         let module = ModuleId(self.modules.len());
         let items = entries.into_iter().map(|entry| self.add_item(entry, module, None)).collect();
-        self.modules.push(Module { place, items });
+        self.modules.push(Module { place, items, links: Vec::new() });
         module
     }
 

@@ -68,7 +68,19 @@ pub(crate) fn is_reserved(name: &str, position: Position) -> bool {
 pub(super) fn is_marker(name: &str) -> bool {
     matches!(
         name,
-        "Copy" | "Sized" | "Send" | "Sync" | "Eq" | "Debug" | "Display" | "Pod" | "Zeroable" | "NoUninit" | "Fn" | "FnMut" | "FnOnce"
+        "Copy"
+            | "Sized"
+            | "Send"
+            | "Sync"
+            | "Eq"
+            | "Debug"
+            | "Display"
+            | "Pod"
+            | "Zeroable"
+            | "NoUninit"
+            | "Fn"
+            | "FnMut"
+            | "FnOnce"
     )
 }
 
@@ -84,10 +96,13 @@ pub(super) fn float_constant(name: &str) -> Option<f64> {
 /// What to say of a name from `std` that kernels can never have.
 pub(super) fn refusal(name: &str) -> Option<String> {
     Some(match name {
-        "Vec" | "String" | "Box" | "Rc" | "Arc" | "HashMap" | "HashSet" | "BTreeMap" | "BTreeSet" | "VecDeque" | "BinaryHeap" => format!(
+        "Vec" | "String" | "Box" | "Rc" | "Arc" | "HashMap" | "HashSet" | "BTreeMap" | "BTreeSet" | "VecDeque"
+        | "BinaryHeap" => format!(
             "kernels have no heap, so they cannot use `{name}`\nUse an array, `shared` memory, or a slice parameter."
         ),
-        "u128" | "i128" => format!("kernels have no `{name}`\nUse two `u64`, and `hardware::multiply_high` for products."),
+        "u128" | "i128" => {
+            format!("kernels have no `{name}`\nUse two `u64`, and `hardware::multiply_high` for products.")
+        }
         "char" => "kernels have no `char`\nUse `u8` or `u32`.".into(),
         "Drop" | "Deref" | "DerefMut" => format!("kernels do not call `{name}`\nWrite a method and call it."),
         _ => return None,

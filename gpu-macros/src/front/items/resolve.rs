@@ -90,16 +90,24 @@ impl Items {
     }
 
     fn resolve_lexically(&mut self, module: ModuleId, path: &[Name], position: Position, fuel: usize) -> Resolution {
-        if let Some(found) = self.resolve_within(module, path, position, fuel) {
+        let (first, rest) = (&*path[0].text, &path[1..]);
+        if !matches!(first, "self" | "super" | "crate")
+            && let Some(found) = self.resolve_within(module, path, position, fuel)
+        {
             return found;
         }
-        let (first, rest) = (&*path[0].text, &path[1..]);
-        match (&self.modules[module.0].place, first) {
-            (&Place::Block(around), _) => return self.resolve_lexically(around, path, position, fuel),
-            (_, "self") if !rest.is_empty() && let Some(found) = self.resolve_within(module, rest, position, fuel) => return found,
-            (&Place::Library(here), "self" | "super" | "crate") => {
+        match (self.modules[module.0].place, first) {
+            (Place::Block(around), _) => return self.resolve_lexically(around, path, position, fuel),
+            (Place::Unit, "self")
+                if !rest.is_empty()
+                    && let Some(found) = self.resolve_within(module, rest, position, fuel) =>
+            {
+                return found;
+            }
+            (Place::Library(here), "self" | "super" | "crate") => {
                 let parent = here.rsplit_once("::").map_or("", |split| split.0);
-                let start = [("self", here), ("super", parent)].into_iter().find(|it| it.0 == first).map_or("", |it| it.1);
+                let start =
+                    [("self", here), ("super", parent)].into_iter().find(|it| it.0 == first).map_or("", |it| it.1);
                 return self.resolve_in_library(start, rest, position, fuel);
             }
             _ => {}
@@ -111,8 +119,8 @@ impl Items {
         }
         let length = path.iter().position(Name::is_capitalized).map_or(path.len(), |item| item + 1);
         let (outside, key) = (&path[..length], Name::join(&path[..length]));
-        match &self.modules[module.0].place {
-            Place::Unit(links) => match links.iter().find(|link| link.0 == key) {
+        match self.modules[module.0].place {
+            Place::Unit => match self.modules[module.0].links.iter().find(|link| link.0 == key) {
                 Some(link) => Ok((Resolved::Item(link.1), path[length..].to_vec())),
                 None => Err(Unresolved::Outside(outside.to_vec())),
             },
@@ -161,16 +169,26 @@ impl Items {
     }
 
     /// Looks among a module's own items and imports.
-    fn resolve_within(&mut self, module: ModuleId, path: &[Name], position: Position, fuel: usize) -> Option<Resolution> {
+    fn resolve_within(
+        &mut self,
+        module: ModuleId,
+        path: &[Name],
+        position: Position,
+        fuel: usize,
+    ) -> Option<Resolution> {
         let (first, rest) = (&path[0], &path[1..]);
-        if let Some(item) = self.find(module, &first.text).filter(|it| rest.is_empty() || self[*it].kind != Kind::Function) {
+        if let Some(item) =
+            self.find(module, &first.text).filter(|it| rest.is_empty() || self[*it].kind != Kind::Function)
+        {
             return Some(Ok((Resolved::Item(item), rest.to_vec())));
         }
         let (mut named, mut globs) = (None, Vec::new());
         for index in 0..self.modules[module.0].items.len() {
             let import = self.modules[module.0].items[index];
             let is_irrelevant = |text: &str| !text.contains(&*first.text) && !text.contains('*');
-            if self[import].kind != Kind::Use || matches!(self[import].source, Source::Text(text) if is_irrelevant(text)) {
+            if self[import].kind != Kind::Use
+                || matches!(self[import].source, Source::Text(text) if is_irrelevant(text))
+            {
                 continue;
             }
             if let Ok(Syntax::Use { tree, is_absolute }) = self.syntax(import).as_deref() {
@@ -180,7 +198,9 @@ impl Items {
         }
         let fuel = fuel.checked_sub(1)?;
         // `use erf::erf` names the module first.
-        if let Some(target) = named.filter(|target| target[0].text != first.text || (rest.is_empty() && target.len() > 1)) {
+        if let Some(target) =
+            named.filter(|target| target[0].text != first.text || (rest.is_empty() && target.len() > 1))
+        {
             let full: Vec<Name> = target.into_iter().chain(rest.iter().cloned()).collect();
             return Some(self.resolve_lexically(module, &full, position, fuel));
         }
@@ -188,9 +208,17 @@ impl Items {
     }
 
     /// Follows a glob import of an enum or of `std`. What the glob of another module brings, rustc finds.
-    fn resolve_through_glob(&mut self, module: ModuleId, prefix: Vec<Name>, path: &[Name], fuel: usize) -> Option<Resolution> {
+    fn resolve_through_glob(
+        &mut self,
+        module: ModuleId,
+        prefix: Vec<Name>,
+        path: &[Name],
+        fuel: usize,
+    ) -> Option<Resolution> {
         let is_std = prefix.iter().take(2).any(|name| matches!(&*name.text, "std" | "core"));
-        if prefix.iter().any(|name| name.text == path[0].text) || matches!(&*path[0].text, "std" | "core" | "crate" | "super") {
+        if prefix.iter().any(|name| name.text == path[0].text)
+            || matches!(&*path[0].text, "std" | "core" | "crate" | "super")
+        {
             return None;
         }
         if !prefix.last()?.is_capitalized() {
@@ -203,13 +231,21 @@ impl Items {
                 let has_variant = self.syntax(adt).ok()?.adt().variants.iter().any(|it| it.0 == path[0].text);
                 has_variant.then(|| Ok((Resolved::Item(adt), path.to_vec())))
             }
-            Err(Unresolved::Outside(outside)) if path[0].is_capitalized() => Some(Err(Unresolved::OutsideGlob(outside))),
+            Err(Unresolved::Outside(outside)) if path[0].is_capitalized() => {
+                Some(Err(Unresolved::OutsideGlob(outside)))
+            }
             _ => None,
         }
     }
 }
 
-fn find_import(tree: &UseTree, prefix: &mut Vec<Name>, wanted: &str, named: &mut Option<Vec<Name>>, globs: &mut Vec<Vec<Name>>) {
+fn find_import(
+    tree: &UseTree,
+    prefix: &mut Vec<Name>,
+    wanted: &str,
+    named: &mut Option<Vec<Name>>,
+    globs: &mut Vec<Vec<Name>>,
+) {
     let mut offer = |original: &Ident, visible: &Ident| {
         let own = (original != "self").then(|| Name::new(original));
         let target: Vec<Name> = prefix.iter().cloned().chain(own).collect();

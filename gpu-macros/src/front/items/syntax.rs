@@ -107,12 +107,23 @@ impl Adt {
             syn::Data::Enum(data) => {
                 let is_default = |variant: &syn::Variant| variant.attrs.iter().any(|it| it.path().is_ident("default"));
                 default_variant = data.variants.iter().position(is_default).unwrap_or(0);
-                (true, data.variants.into_iter().map(|it| (it.ident, it.fields, it.discriminant.map(|it| it.1))).collect())
+                (
+                    true,
+                    data.variants.into_iter().map(|it| (it.ident, it.fields, it.discriminant.map(|it| it.1))).collect(),
+                )
             }
             syn::Data::Struct(data) => (false, vec![(item.ident, data.fields, None)]),
             syn::Data::Union(_) => unreachable!("unions get no entry"),
         };
-        let mut adt = Self { generics: item.generics, is_enum, variants, default_variant, derives: Vec::new(), has_c_layout: false, align: 1 };
+        let mut adt = Self {
+            generics: item.generics,
+            is_enum,
+            variants,
+            default_variant,
+            derives: Vec::new(),
+            has_c_layout: false,
+            align: 1,
+        };
         let mut is_packed = false;
         for attribute in attributes.iter().filter(|it| it.path().is_ident("derive") || it.path().is_ident("repr")) {
             for meta in attribute.parse_args_with(Punctuated::<syn::Meta, Token![,]>::parse_terminated)? {

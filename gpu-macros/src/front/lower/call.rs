@@ -2,7 +2,7 @@
 
 use std::mem::replace;
 
-use super::expression::Purpose;
+use super::expression::{Purpose, origin};
 use super::place::Place;
 use super::{Frame, Leaves, Lowerer};
 use crate::front::tree::{Body, Expr};
@@ -23,9 +23,14 @@ impl Lowerer<'_> {
         self.at(callee.span);
         match (&ty, environment) {
             (Ty::Of(Head::Closure(closure), _), Some(environment)) => self.call_closure(*closure, environment, values),
-            (Ty::Of(Head::Constructor(_, variant), _), _) => self.variant(result, *variant, values.into_iter().enumerate().collect(), None),
+            (Ty::Of(Head::Constructor(_, variant), _), _) => {
+                self.variant(result, *variant, values.into_iter().enumerate().collect(), None)
+            }
             (Ty::Of(Head::Item(function), _), _) if self.is_primitive(*function) => {
                 let name = self.program.items[*function].name.clone();
+                if name == "pull_one" {
+                    return self.pull_one(&arguments[0].ty, &values[0], result, origin(callee));
+                }
                 let typed: Vec<_> = values.into_iter().zip(arguments.iter().map(|argument| &argument.ty)).collect();
                 self.primitive(&name, &ty, &typed, result)
             }
@@ -48,7 +53,13 @@ impl Lowerer<'_> {
     }
 
     /// Calls a method of one of the library's traits, given the trait's arguments.
-    pub(super) fn call_trait(&mut self, module: &str, [name, method]: [&str; 2], types: &[Ty], arguments: Vec<Leaves>) -> Result<Leaves> {
+    pub(super) fn call_trait(
+        &mut self,
+        module: &str,
+        [name, method]: [&str; 2],
+        types: &[Ty],
+        arguments: Vec<Leaves>,
+    ) -> Result<Leaves> {
         let implemented = self.program.items.library_item(module, name);
         let method = self.program.items.member(implemented, method).expect("the library's traits have their methods");
         self.call_function(&Ty::of(Head::Item(method), types), arguments)
@@ -58,7 +69,8 @@ impl Lowerer<'_> {
     pub(super) fn capture(&mut self, closure: usize) -> Result<Leaves> {
         let (closure, mut leaves) = (self.program.closures[closure].clone(), Vec::new());
         for (local, ty) in &closure.captures {
-            let place = self.frame.locals.get(*local).copied().flatten().ok_or_else(|| Error::needs_annotation(self.span()))?;
+            let place =
+                self.frame.locals.get(*local).copied().flatten().ok_or_else(|| Error::needs_annotation(self.span()))?;
             leaves.extend(if closure.moves { self.read(place, ty)? } else { self.borrow(place, ty)? });
         }
         Ok(leaves)

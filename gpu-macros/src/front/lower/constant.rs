@@ -41,8 +41,12 @@ impl Program {
             lowerer.write(lowerer.at_address(result, align), ty, &leaves)
         })?;
         interpret(&lowered.kernel, MemoryId(0)).map_err(|stopped| match stopped {
-            Stopped::Failed(site) => Error::doubtful(span, format!("this constant fails: {}", lowered.sites[site as usize].message)),
-            Stopped::TooLong => Error::refused(span, "this constant takes too long to compute\nCompute it on the host, and pass it in."),
+            Stopped::Failed(site) => {
+                Error::doubtful(span, format!("this constant fails: {}", lowered.sites[site as usize].message))
+            }
+            Stopped::TooLong => {
+                Error::refused(span, "this constant takes too long to compute\nCompute it on the host, and pass it in.")
+            }
             Stopped::NotConstant => Error::doubtful(span, "this is not a constant"),
         })
     }

@@ -5,7 +5,7 @@ use proc_macro2::Span;
 
 use super::expression::{Purpose, origin};
 use super::place::Place;
-use super::{Leaf, Leaves, Lowerer};
+use super::{Leaf, Leaves, Lowerer, Origin};
 use crate::front::tree::*;
 use crate::front::types::Ty;
 use crate::front::{Error, Result};
@@ -32,7 +32,11 @@ impl Lowerer<'_> {
     }
 
     /// Runs `branch` for each outcome that `condition` can have.
-    pub(super) fn fork(&mut self, condition: Value, branch: &mut dyn FnMut(&mut Self, bool) -> Result<()>) -> Result<()> {
+    pub(super) fn fork(
+        &mut self,
+        condition: Value,
+        branch: &mut dyn FnMut(&mut Self, bool) -> Result<()>,
+    ) -> Result<()> {
         let condition = self.out.resolve(condition);
         if let Some(truth) = self.out.known(condition) {
             return branch(self, truth == 1);
@@ -83,21 +87,32 @@ impl Lowerer<'_> {
 
     pub(super) fn break_out(&mut self, label: Label, value: Option<&Expr>) -> Result<()> {
         let exit = self.frame.exits.iter().rfind(|exit| exit.0 == label).cloned();
-        let (_, scope, result, ty) = exit.ok_or_else(|| Error::doubtful(self.span(), "a closure cannot leave a loop around it"))?;
+        let (_, scope, result, ty) =
+            exit.ok_or_else(|| Error::doubtful(self.span(), "a closure cannot leave a loop around it"))?;
         self.deliver(value, result, &ty)?;
         self.out.leave(scope);
         Ok(())
     }
 
-    pub(super) fn conditional(&mut self, condition: &Expr, then: &Expr, otherwise: Option<&Expr>, whole: &Expr) -> Result<Leaves> {
+    pub(super) fn conditional(
+        &mut self,
+        condition: &Expr,
+        then: &Expr,
+        otherwise: Option<&Expr>,
+        whole: &Expr,
+    ) -> Result<Leaves> {
         self.joined(whole, &mut |lowerer, result| {
-            let mut branch = |lowerer: &mut Self, truth| lowerer.deliver(if truth { Some(then) } else { otherwise }, result, &whole.ty);
+            let mut branch = |lowerer: &mut Self, truth| {
+                lowerer.deliver(if truth { Some(then) } else { otherwise }, result, &whole.ty)
+            };
             match &condition.kind {
                 Kind::Let(pattern, subject) => {
                     let subject = lowerer.subject(subject, &[pattern])?;
                     lowerer.try_arm(pattern, subject, None, &mut branch)
                 }
-                _ if binds(condition) => lowerer.attempt(&mut |lowerer, failure| lowerer.require(condition, failure), &mut branch),
+                _ if binds(condition) => {
+                    lowerer.attempt(&mut |lowerer, failure| lowerer.require(condition, failure), &mut branch)
+                }
                 _ => lowerer.scalar(condition).and_then(|condition| lowerer.fork(condition, &mut branch)),
             }
         })
@@ -124,7 +139,9 @@ impl Lowerer<'_> {
     pub(super) fn require(&mut self, condition: &Expr, failure: ir::Label) -> Result<()> {
         match &condition.kind {
             _ if !self.out.is_reachable() => Ok(()),
-            Kind::ShortCircuit(false, left, right) => self.require(left, failure).and_then(|()| self.require(right, failure)),
+            Kind::ShortCircuit(false, left, right) => {
+                self.require(left, failure).and_then(|()| self.require(right, failure))
+            }
             Kind::Let(pattern, subject) => {
                 let subject = self.subject(subject, &[pattern])?;
                 self.require_match(pattern, subject, None, failure)
@@ -142,7 +159,9 @@ impl Lowerer<'_> {
         match arms {
             _ if !self.out.is_reachable() => Ok(()),
             [] => self.deliver(None, result, ty),
-            [Arm { pattern, guard: None, value }] => self.bind(pattern, subject).and_then(|()| self.deliver(Some(value), result, ty)),
+            [Arm { pattern, guard: None, value }] => {
+                self.bind(pattern, subject).and_then(|()| self.deliver(Some(value), result, ty))
+            }
             // Many arms follow one another, so that branches do not nest as deep as there are arms.
             _ if arms.len() > 16 => self.scope(&mut |lowerer, done| {
                 let (last, earlier) = arms.split_last().expect("there are many");
@@ -157,10 +176,12 @@ impl Lowerer<'_> {
                 }
                 lowerer.arms(subject, std::slice::from_ref(last), result, ty)
             }),
-            [arm, rest @ ..] => self.try_arm(&arm.pattern, subject, arm.guard.as_ref(), &mut |lowerer, matches| match matches {
-                true => lowerer.deliver(Some(&arm.value), result, ty),
-                false => lowerer.arms(subject, rest, result, ty),
-            }),
+            [arm, rest @ ..] => {
+                self.try_arm(&arm.pattern, subject, arm.guard.as_ref(), &mut |lowerer, matches| match matches {
+                    true => lowerer.deliver(Some(&arm.value), result, ty),
+                    false => lowerer.arms(subject, rest, result, ty),
+                })
+            }
         }
     }
 
@@ -173,7 +194,13 @@ impl Lowerer<'_> {
     }
 
     /// `for index in start..end`
-    pub(super) fn count_up(&mut self, start: Value, end: Value, unroll: Unroll, body: &mut dyn FnMut(&mut Self, Value) -> Result<()>) -> Result<()> {
+    pub(super) fn count_up(
+        &mut self,
+        start: Value,
+        end: Value,
+        unroll: Unroll,
+        body: &mut dyn FnMut(&mut Self, Value) -> Result<()>,
+    ) -> Result<()> {
         let next = self.out.variable(self.out.ty(start));
         self.out.set(next, start);
         let (label, index) = (self.out.begin_loop(unroll, None), self.out.get(next));
@@ -186,8 +213,17 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    pub(super) fn for_loop(&mut self, unroll: Unroll, pattern: &Pattern, source: &Iteration, body: &Expr, span: Span) -> Result<()> {
-        let iterate = |lowerer: &mut Self, item: Leaves| lowerer.bind_value(pattern, item).and_then(|()| lowerer.value(body)).map(drop);
+    pub(super) fn for_loop(
+        &mut self,
+        unroll: Unroll,
+        pattern: &Pattern,
+        source: &Iteration,
+        body: &Expr,
+        span: Span,
+    ) -> Result<()> {
+        let iterate = |lowerer: &mut Self, item: Leaves| {
+            lowerer.bind_value(pattern, item).and_then(|()| lowerer.value(body)).map(drop)
+        };
         match source {
             Iteration::Range(start, end) => {
                 let (start, end) = (self.scalar(start)?, self.scalar(end)?);
@@ -204,16 +240,52 @@ impl Lowerer<'_> {
                 let place = self.place(iterator, Purpose::Mutate)?;
                 self.at(span);
                 let (reference, whole) = (self.borrow(place, &iterator.ty)?, self.out.begin_loop(unroll, None));
-                self.scope(&mut |lowerer, one| {
-                    lowerer.pulls.push((whole, one));
-                    let item = lowerer.call_trait("core::iter", ["Iterator", "pull"], std::slice::from_ref(&iterator.ty), vec![reference.clone()])?;
-                    lowerer.pulls.pop();
-                    iterate(lowerer, item)
-                })?;
+                self.pull(&iterator.ty, &reference, whole, &mut |lowerer, item| iterate(lowerer, item))?;
                 self.out.end_loop();
                 Ok(())
             }
         }
+    }
+
+    /// Asks an iterator for an item, and runs `body` unless it skips. If it has no more, that leaves `exhausted`.
+    fn pull(
+        &mut self,
+        iterator: &Ty,
+        reference: &Leaves,
+        exhausted: ir::Label,
+        body: &mut dyn FnMut(&mut Self, Leaves) -> Result<()>,
+    ) -> Result<()> {
+        self.scope(&mut |lowerer, skipped| {
+            lowerer.pulls.push((exhausted, skipped));
+            let item = lowerer.call_trait(
+                "core::iter",
+                ["Iterator", "pull"],
+                std::slice::from_ref(iterator),
+                vec![reference.clone()],
+            )?;
+            lowerer.pulls.pop();
+            body(lowerer, item)
+        })
+    }
+
+    /// Asks until there is an item, on behalf of the loop that is asking the caller. Without skips this is no loop.
+    pub(super) fn pull_one(
+        &mut self,
+        reference_ty: &Ty,
+        reference: &Leaves,
+        item: &Ty,
+        origin: Origin,
+    ) -> Result<Leaves> {
+        let iterator = self.program.table.referent(reference_ty).expect("the primitive takes a reference");
+        let (exhausted, _) = *self.pulls.last().expect("only `pull` calls it");
+        let (result, found) = (self.reserve(item, origin)?, self.out.begin_loop(Unroll::Auto, None));
+        self.pull(&iterator, reference, exhausted, &mut |lowerer, leaves| {
+            lowerer.write(result, item, &leaves)?;
+            lowerer.out.leave(found);
+            Ok(())
+        })?;
+        self.out.end_loop();
+        self.fetch(result, item, true)
     }
 
     /// Begins a work loop, and gives its item. Rows and columns are counted as one index.
@@ -225,11 +297,15 @@ impl Lowerer<'_> {
         let (zero, one, out) = (self.usize(0), self.usize(1), &mut self.out);
         let count = sides.iter().fold(one, |count, side| out.binary(Operator::Multiply, count, *side));
         out.begin_loop(unroll, None);
-        let index = out.count([zero, count, one], Some([Work::Grid, Work::Blocks, Work::Warps, Work::Threads, Work::Lanes][who as usize]));
+        let index = out.count(
+            [zero, count, one],
+            Some([Work::Grid, Work::Blocks, Work::Warps, Work::Threads, Work::Lanes][who as usize]),
+        );
         let [rows, columns] = sides[..] else { return Ok(vec![Leaf::Value(index)]) };
         let has_columns = out.binary(Operator::Less, zero, columns);
         out.assume(has_columns, true);
-        let (row, column) = (out.binary(Operator::Divide, index, columns), out.binary(Operator::Remainder, index, columns));
+        let (row, column) =
+            (out.binary(Operator::Divide, index, columns), out.binary(Operator::Remainder, index, columns));
         let is_inside = out.binary(Operator::Less, row, rows);
         out.assume(is_inside, true);
         Ok(vec![Leaf::Value(row), Leaf::Value(column)])

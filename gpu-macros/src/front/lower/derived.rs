@@ -25,7 +25,8 @@ impl Lowerer<'_> {
         self.out.set(result, by_variant);
         for (variant, members) in shape.variants.iter().enumerate() {
             for member in members {
-                let (so_far, is_active) = (self.out.get(result), self.out.with_constant(Operator::Equal, tags[0], variant as u64));
+                let (so_far, is_active) =
+                    (self.out.get(result), self.out.with_constant(Operator::Equal, tags[0], variant as u64));
                 let is_tied = self.out.binary(Operator::Equal, so_far, zero);
                 let counts = self.out.binary(Operator::And, is_tied, is_active);
                 self.fork(counts, &mut |lowerer, counts| {
@@ -49,7 +50,10 @@ impl Lowerer<'_> {
         };
         let mut fields = Vec::new();
         for (position, member) in self.shape(ty)?.variants[variant].iter().enumerate() {
-            fields.push((position, self.call_trait("core::default", ["Default", "default"], std::slice::from_ref(&member.ty), Vec::new())?));
+            fields.push((
+                position,
+                self.call_trait("core::default", ["Default", "default"], std::slice::from_ref(&member.ty), Vec::new())?,
+            ));
         }
         self.variant(ty, variant, fields, None)
     }

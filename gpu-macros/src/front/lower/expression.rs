@@ -60,7 +60,12 @@ impl Lowerer<'_> {
             Kind::Construct(variant, fields, rest) => self.construct(ty, *variant, fields, rest.as_deref()),
             Kind::Array(elements) => self.array(ty, elements),
             Kind::Repeat(element) => self.repeat(ty, element),
-            Kind::Local(_) | Kind::Field(..) | Kind::Index(..) | Kind::OverloadedIndex(..) | Kind::Deref(_) => {
+            Kind::Local(_)
+            | Kind::Field(..)
+            | Kind::Index(..)
+            | Kind::Part(..)
+            | Kind::OverloadedIndex(..)
+            | Kind::Deref(_) => {
                 let place = self.place(expression, Purpose::Read)?;
                 self.read(place, ty)
             }
@@ -79,7 +84,9 @@ impl Lowerer<'_> {
             Kind::Operate(operation, operands) => self.operate(*operation, operands, *span),
             Kind::ShortCircuit(is_or, left, right) => self.short_circuit(*is_or, left, right),
             Kind::Cast(operand) => self.cast(operand, ty),
-            Kind::Assign(place, value) => self.value(value).and_then(|leaves| self.assign(place, &leaves)).map(|()| Vec::new()),
+            Kind::Assign(place, value) => {
+                self.value(value).and_then(|leaves| self.assign(place, &leaves)).map(|()| Vec::new())
+            }
             Kind::Update(operation, place, value) => self.update(*operation, place, value, *span).map(|()| Vec::new()),
             Kind::Block(statements, tail) => self.block(statements, tail.as_deref()),
             Kind::Labeled(label, body) => self.labeled(*label, body, expression),
@@ -87,7 +94,9 @@ impl Lowerer<'_> {
             Kind::If(condition, then, otherwise) => self.conditional(condition, then, otherwise.as_deref(), expression),
             Kind::Match(subject, arms) => self.matching(subject, arms, expression),
             Kind::Loop(unroll, body) => self.endless_loop(*unroll, body, *span).map(|()| Vec::new()),
-            Kind::For(unroll, pattern, source, body) => self.for_loop(*unroll, pattern, source, body, *span).map(|()| Vec::new()),
+            Kind::For(unroll, pattern, source, body) => {
+                self.for_loop(*unroll, pattern, source, body, *span).map(|()| Vec::new())
+            }
             Kind::Assert(condition, message) => self.assert(condition.as_deref(), message, *span).map(|()| Vec::new()),
             Kind::Print(message) => self.print(message, *span).map(|()| Vec::new()),
             Kind::Let(..) | Kind::Discard => Err(Error::doubtful(*span, "this cannot stand here")),
@@ -97,7 +106,13 @@ impl Lowerer<'_> {
     pub(super) fn place(&mut self, expression: &Expr, purpose: Purpose) -> Result<Place> {
         let Expr { kind, ty, span } = expression;
         match kind {
-            Kind::Local(local) => self.frame.locals.get(*local).copied().flatten().ok_or_else(|| Error::doubtful(*span, "this has no value here")),
+            Kind::Local(local) => self
+                .frame
+                .locals
+                .get(*local)
+                .copied()
+                .flatten()
+                .ok_or_else(|| Error::doubtful(*span, "this has no value here")),
             Kind::Field(base, position) => {
                 let (place, shape) = (self.place(base, purpose)?, self.shape(&base.ty)?);
                 Ok(self.member(place, &shape.variants[0][*position]))
@@ -114,6 +129,18 @@ impl Lowerer<'_> {
                 self.check(inside, message);
                 self.element(start, index, inside, ty)
             }
+            Kind::Part(base, range) => {
+                let mut place = self.place(base, if purpose == Purpose::Read { Purpose::Borrow } else { purpose })?;
+                if self.program.table.arguments(&base.ty, Head::Array).is_some() {
+                    place = self.unsize(place, &base.ty)?.0;
+                }
+                let arguments = vec![self.borrow(place, ty)?, self.value(range)?];
+                let element = self.program.table.element(ty).expect("a part is a slice");
+                let function = Head::Item(self.program.items.library_item("core::slice", "part"));
+                self.at(*span);
+                let reference = self.call_function(&Ty::of(function, [element, range.ty.clone()]), arguments)?;
+                self.dereference(&reference, ty)
+            }
             Kind::OverloadedIndex(base, index) => {
                 let place = self.place(base, if purpose == Purpose::Read { Purpose::Borrow } else { purpose })?;
                 let arguments = vec![self.borrow(place, &base.ty)?, self.value(index)?];
@@ -122,9 +149,13 @@ impl Lowerer<'_> {
                 let reference = self.call_trait("core::ops", names, &[base.ty.clone(), index.ty.clone()], arguments)?;
                 self.dereference(&reference, ty)
             }
-            Kind::Constant(constant) if purpose != Purpose::Mutate && !self.shape(ty)?.has_reference => self.table(constant, ty, *span),
+            Kind::Constant(constant) if purpose != Purpose::Mutate && !self.shape(ty)?.has_reference => {
+                self.table(constant, ty, *span)
+            }
             // What is borrowed may be read where this value is out of scope, but a variable never is.
-            _ => self.value(expression).and_then(|leaves| self.keep(leaves, ty, purpose != Purpose::Read, origin(expression))),
+            _ => self
+                .value(expression)
+                .and_then(|leaves| self.keep(leaves, ty, purpose != Purpose::Read, origin(expression))),
         }
     }
 
@@ -148,13 +179,20 @@ impl Lowerer<'_> {
     }
 
     fn construct(&mut self, ty: &Ty, variant: usize, fields: &[(usize, Expr)], rest: Option<&Expr>) -> Result<Leaves> {
-        let values = fields.iter().map(|(position, field)| Ok((*position, self.value(field)?))).collect::<Result<_>>()?;
+        let values =
+            fields.iter().map(|(position, field)| Ok((*position, self.value(field)?))).collect::<Result<_>>()?;
         let base = rest.map(|rest| self.value(rest)).transpose()?;
         self.variant(ty, variant, values, base)
     }
 
     /// A variant with these fields, and the others as in `base`.
-    pub(super) fn variant(&mut self, ty: &Ty, variant: usize, fields: Vec<(usize, Leaves)>, base: Option<Leaves>) -> Result<Leaves> {
+    pub(super) fn variant(
+        &mut self,
+        ty: &Ty,
+        variant: usize,
+        fields: Vec<(usize, Leaves)>,
+        base: Option<Leaves>,
+    ) -> Result<Leaves> {
         let shape = self.shape(ty)?;
         let mut leaves = base.unwrap_or_else(|| vec![Leaf::Undefined; shape.parts.len()]);
         if shape.has_tag {
@@ -187,17 +225,23 @@ impl Lowerer<'_> {
         let Some(element) = self.program.table.scalar(&self.array_type(ty)?.0) else { return Ok(None) };
         let mut bytes = Vec::new();
         for leaves in elements {
-            let Some(bits) = (if let Leaf::Value(value) = leaves[0] { self.out.kernel.constant(value) } else { None }) else {
+            let Some(bits) = (if let Leaf::Value(value) = leaves[0] { self.out.kernel.constant(value) } else { None })
+            else {
                 return Ok(None);
             };
             bytes.extend_from_slice(&bits.to_le_bytes()[..element.size() as usize]);
         }
-        Ok(Some(Leaf::Array { address: self.out.allocate(Memory::Table(bytes.into(), element.size().into())), owned: false }))
+        Ok(Some(Leaf::Array {
+            address: self.out.allocate(Memory::Table(bytes.into(), element.size().into())),
+            owned: false,
+        }))
     }
 
     fn repeat(&mut self, ty: &Ty, element: &Expr) -> Result<Leaves> {
         let (leaves, (address, align)) = (self.value(element)?, self.local_memory(ty)?);
-        self.fill_array(self.at_address(address, align), ty, &mut |lowerer, _, place| lowerer.write(place, &element.ty, &leaves))?;
+        self.fill_array(self.at_address(address, align), ty, &mut |lowerer, _, place| {
+            lowerer.write(place, &element.ty, &leaves)
+        })?;
         Ok(vec![Leaf::Array { address, owned: true }])
     }
 
@@ -230,7 +274,9 @@ impl Lowerer<'_> {
 
     pub(super) fn refuse_if_too_large(&self) -> Result<()> {
         if self.out.kernel.values.len() + self.cells.len() + self.spans.len() > VALUE_LIMIT {
-            let message = format!("with its calls inlined, this kernel has more than {VALUE_LIMIT} operations\nSplit it, or call large functions from a loop.");
+            let message = format!(
+                "with its calls inlined, this kernel has more than {VALUE_LIMIT} operations\nSplit it, or call large functions from a loop."
+            );
             return Err(Error::refused(self.spans[0], message));
         }
         Ok(())

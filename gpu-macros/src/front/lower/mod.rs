@@ -59,7 +59,10 @@ enum Leaf {
     /// The pointer of a reference to the cells from this one on.
     Cells(usize),
     /// The address of a copy that nothing else has, or if not `owned`, of a constant table.
-    Array { address: Value, owned: bool },
+    Array {
+        address: Value,
+        owned: bool,
+    },
     /// An index into [`Lowerer::texts`].
     Text(usize),
     /// What an inactive variant holds, or what follows a failure. It becomes zero.
@@ -101,18 +104,32 @@ impl Program {
     /// Lowers an instance of a kernel function. `parameters` has each one's span, and whether it is writable.
     ///
     /// It also gives the layout that each parameter, or each element of a slice, was taken to have.
-    pub fn lower(&mut self, function: &Ty, interface: &Interface, parameters: &[(Span, bool)], span: Span) -> Result<(Lowered, Vec<Layout>)> {
+    pub fn lower(
+        &mut self,
+        function: &Ty,
+        interface: &Interface,
+        parameters: &[(Span, bool)],
+        span: Span,
+    ) -> Result<(Lowered, Vec<Layout>)> {
         self.lower_with(interface, span, &mut |lowerer| lowerer.kernel(function, parameters))
     }
 
-    fn lower_with<T>(&mut self, interface: &Interface, span: Span, attempt: &mut dyn FnMut(&mut Lowerer) -> Result<T>) -> Result<(Lowered, T)> {
+    fn lower_with<T>(
+        &mut self,
+        interface: &Interface,
+        span: Span,
+        attempt: &mut dyn FnMut(&mut Lowerer) -> Result<T>,
+    ) -> Result<(Lowered, T)> {
         let mut in_memory = BTreeSet::new();
         loop {
             let before = in_memory.len();
             let mut lowerer = Lowerer::new(self, interface.clone(), in_memory, span);
             let outcome = attempt(&mut lowerer)?;
             if lowerer.in_memory.len() == before {
-                return Ok((Lowered { kernel: lowerer.out.finish(), spans: lowerer.spans, sites: lowerer.sites }, outcome));
+                return Ok((
+                    Lowered { kernel: lowerer.out.finish(), spans: lowerer.spans, sites: lowerer.sites },
+                    outcome,
+                ));
             }
             in_memory = lowerer.in_memory;
         }
@@ -122,7 +139,19 @@ impl Program {
 impl<'a> Lowerer<'a> {
     fn new(program: &'a mut Program, interface: Interface, in_memory: BTreeSet<Origin>, span: Span) -> Self {
         let (sites, texts, cells, frame, calls, pulls, tables) = Default::default();
-        Self { program, out: Builder::new(interface), spans: vec![span], sites, texts, cells, in_memory, frame, calls, pulls, tables }
+        Self {
+            program,
+            out: Builder::new(interface),
+            spans: vec![span],
+            sites,
+            texts,
+            cells,
+            in_memory,
+            frame,
+            calls,
+            pulls,
+            tables,
+        }
     }
 
     fn kernel(&mut self, function: &Ty, parameters: &[(Span, bool)]) -> Result<Vec<Layout>> {
@@ -130,7 +159,8 @@ impl<'a> Lowerer<'a> {
         let (mut arguments, mut layouts, mut bytes) = (Vec::new(), Vec::new(), 0u64);
         for (index, (pattern, &(span, writable))) in body.parameters.iter().zip(parameters).enumerate() {
             let table = &self.program.table;
-            let element = table.referent(&pattern.ty).and_then(|it| Some(table.arguments(&it, Head::Slice)?[0].clone()));
+            let element =
+                table.referent(&pattern.ty).and_then(|it| Some(table.arguments(&it, Head::Slice)?[0].clone()));
             let shape = self.program.shape(element.as_ref().unwrap_or(&pattern.ty), span)?;
             if !shape.is_plain || shape.layout.size == 0 || (shape.has_atomic && !writable) {
                 let message = format!(
@@ -140,10 +170,13 @@ impl<'a> Lowerer<'a> {
                 );
                 return Err(Error::refused(span, message));
             }
-            let parameter = element.map_or(Parameter::Plain(shape.layout), |_| Parameter::Slice { stride: shape.layout.size, writable });
+            let parameter = element
+                .map_or(Parameter::Plain(shape.layout), |_| Parameter::Slice { stride: shape.layout.size, writable });
             bytes = bytes.next_multiple_of(parameter.layout().align) + parameter.layout().size;
             if bytes > PARAMETER_BYTES_LIMIT {
-                let message = format!("a kernel's parameters can take {PARAMETER_BYTES_LIMIT} bytes, and this makes {bytes}\nPass it in a slice.");
+                let message = format!(
+                    "a kernel's parameters can take {PARAMETER_BYTES_LIMIT} bytes, and this makes {bytes}\nPass it in a slice."
+                );
                 return Err(Error::refused(span, message));
             }
             self.out.kernel.interface.parameters.push(parameter);

@@ -23,7 +23,10 @@ impl Lowerer<'_> {
             return Ok(vec![Leaf::Value(self.scalar_operation(operation.method, left, right)?)]);
         }
         if operation.compares() {
-            let sides = [(self.place(first, Purpose::Borrow)?, first.ty.clone()), (self.place(last, Purpose::Borrow)?, last.ty.clone())];
+            let sides = [
+                (self.place(first, Purpose::Borrow)?, first.ty.clone()),
+                (self.place(last, Purpose::Borrow)?, last.ty.clone()),
+            ];
             self.at(span);
             return self.compare(operation, sides);
         }
@@ -59,7 +62,8 @@ impl Lowerer<'_> {
         let (right, place) = (self.behind_references(value)?, self.place(target, Purpose::Mutate)?);
         self.at(span);
         let left = self.read_scalar(place, &target.ty)?;
-        let result = self.scalar_operation(&operation.method[..operation.method.len() - "_assign".len()], left, right)?;
+        let result =
+            self.scalar_operation(&operation.method[..operation.method.len() - "_assign".len()], left, right)?;
         self.write(place, &target.ty, &[Leaf::Value(result)])
     }
 
@@ -78,7 +82,8 @@ impl Lowerer<'_> {
         if table.resolve(&operand.ty) == table.resolve(to) {
             return Ok(leaves);
         }
-        let (from, to) = (table.scalar(&operand.ty), table.scalar(to).ok_or_else(|| Error::needs_annotation(operand.span))?);
+        let (from, to) =
+            (table.scalar(&operand.ty), table.scalar(to).ok_or_else(|| Error::needs_annotation(operand.span))?);
         let value = match from {
             Some(from) => self.materialize(leaves[0], from),
             None if self.shape(&operand.ty)?.has_tag => {
@@ -87,6 +92,8 @@ impl Lowerer<'_> {
             }
             None => return Err(Error::doubtful(operand.span, "only numbers and enums can be cast")),
         };
+        let value =
+            if self.out.ty(value) == Type::Bool && to.is_float() { self.out.cast(value, Type::U8) } else { value };
         Ok(vec![Leaf::Value(self.out.cast(value, to))])
     }
 
@@ -100,7 +107,10 @@ impl Lowerer<'_> {
         for (first, (_, _, written)) in syntax.adt().variants.iter().enumerate() {
             if let Some(written) = written {
                 let number = self.program.evaluate_number(written, &scope)?;
-                let (later, before) = (self.out.constant(Type::I64, number.wrapping_sub(first as u64)), self.out.constant(TAG, first as u64));
+                let (later, before) = (
+                    self.out.constant(Type::I64, number.wrapping_sub(first as u64)),
+                    self.out.constant(TAG, first as u64),
+                );
                 let is_before = self.out.binary(Operator::Less, tag, before);
                 offset = self.out.select(is_before, offset, later);
             }
@@ -150,7 +160,8 @@ impl Lowerer<'_> {
             }
             b"div" => self.divide(Operator::Divide, left, right, ["divide by zero", "divide with overflow"]),
             b"rem" => {
-                let failures = ["calculate the remainder with a divisor of zero", "calculate the remainder with overflow"];
+                let failures =
+                    ["calculate the remainder with a divisor of zero", "calculate the remainder with overflow"];
                 self.divide(Operator::Remainder, left, right, failures)
             }
             b"bitand" => out.binary(Operator::And, left, right),

@@ -24,7 +24,10 @@ impl Lowerer<'_> {
     /// The place that `patterns` are matched against.
     pub(super) fn subject(&mut self, subject: &Expr, patterns: &[&Pattern]) -> Result<Place> {
         let borrows = patterns.iter().flat_map(|pattern| bindings(pattern)).any(|(binding, _)| binding.by_reference);
-        self.place(subject, if borrows && self.program.table.referent(&subject.ty).is_none() { Purpose::Mutate } else { Purpose::Read })
+        self.place(
+            subject,
+            if borrows && self.program.table.referent(&subject.ty).is_none() { Purpose::Mutate } else { Purpose::Read },
+        )
     }
 
     pub(super) fn let_statement(&mut self, pattern: &Pattern, value: &Expr, otherwise: Option<&Expr>) -> Result<()> {
@@ -34,7 +37,9 @@ impl Lowerer<'_> {
         let subject = self.subject(value, &[pattern])?;
         if let Some(otherwise) = otherwise {
             let matches = self.test(pattern, subject, None)?;
-            self.fork(matches, &mut |lowerer, matches| if matches { Ok(()) } else { lowerer.value(otherwise).map(drop) })?;
+            self.fork(matches, &mut |lowerer, matches| {
+                if matches { Ok(()) } else { lowerer.value(otherwise).map(drop) }
+            })?;
         }
         self.bind(pattern, subject)
     }
@@ -51,7 +56,9 @@ impl Lowerer<'_> {
 
     pub(super) fn bind_value(&mut self, pattern: &Pattern, leaves: Leaves) -> Result<()> {
         if let PatternKind::Bind(binding @ Binding { by_reference: false, .. }, None) = pattern.kind {
-            return self.keep(leaves, &pattern.ty, binding.mutable, origin(pattern)).map(|place| self.name(binding, place));
+            return self
+                .keep(leaves, &pattern.ty, binding.mutable, origin(pattern))
+                .map(|place| self.name(binding, place));
         }
         let borrows = bindings(pattern).iter().any(|(binding, _)| binding.by_reference);
         let place = self.keep(leaves, &pattern.ty, borrows, origin(pattern) + 1)?;
@@ -75,7 +82,8 @@ impl Lowerer<'_> {
         branch: &mut dyn FnMut(&mut Self, bool) -> Result<()>,
     ) -> Result<()> {
         if guard.is_some() {
-            return self.attempt(&mut |lowerer, failure| lowerer.require_match(pattern, subject, guard, failure), branch);
+            return self
+                .attempt(&mut |lowerer, failure| lowerer.require_match(pattern, subject, guard, failure), branch);
         }
         let matches = self.test(pattern, subject, None)?;
         self.fork(matches, &mut |lowerer, matches| {
@@ -87,23 +95,38 @@ impl Lowerer<'_> {
     }
 
     /// Leaves by `failure` unless some alternative matches and passes the guard.
-    pub(super) fn require_match(&mut self, pattern: &Pattern, subject: Place, guard: Option<&Expr>, failure: ir::Label) -> Result<()> {
+    pub(super) fn require_match(
+        &mut self,
+        pattern: &Pattern,
+        subject: Place,
+        guard: Option<&Expr>,
+        failure: ir::Label,
+    ) -> Result<()> {
         let count = alternatives(pattern);
         let try_one = |lowerer: &mut Self, choice: usize, failure| {
             let matches = lowerer.test(pattern, subject, Some(choice))?;
             lowerer.leave_unless(matches, failure);
-            lowerer.bind_alternative(pattern, subject, choice, if count == 1 { Names::New } else { Names::Declared })?;
+            lowerer.bind_alternative(
+                pattern,
+                subject,
+                choice,
+                if count == 1 { Names::New } else { Names::Declared },
+            )?;
             guard.map_or(Ok(()), |guard| lowerer.require(guard, failure))
         };
         if count == 1 {
             return try_one(self, 0, failure);
         } else if count > ALTERNATIVES_LIMIT {
-            return Err(Error::refused(self.span(), format!("this pattern binds in more than {ALTERNATIVES_LIMIT} ways\nSplit it into several `match`es.")));
+            return Err(Error::refused(
+                self.span(),
+                format!("this pattern binds in more than {ALTERNATIVES_LIMIT} ways\nSplit it into several `match`es."),
+            ));
         }
         self.declare(pattern)?;
         self.scope(&mut |lowerer, success| {
             for choice in 0..count {
-                lowerer.scope(&mut |lowerer, next| try_one(lowerer, choice, next).map(|()| lowerer.out.leave(success)))?;
+                lowerer
+                    .scope(&mut |lowerer, next| try_one(lowerer, choice, next).map(|()| lowerer.out.leave(success)))?;
             }
             lowerer.out.leave(failure);
             Ok(())
@@ -132,7 +155,8 @@ impl Lowerer<'_> {
             PatternKind::Equal(expected) => conditions.push(self.compare_with("eq", subject, expected)?),
             PatternKind::Range(start, end, inclusive) => {
                 for (method, bound) in [("ge", start), (if *inclusive { "le" } else { "lt" }, end)] {
-                    conditions.extend(bound.as_ref().map(|bound| self.compare_with(method, subject, bound)).transpose()?);
+                    conditions
+                        .extend(bound.as_ref().map(|bound| self.compare_with(method, subject, bound)).transpose()?);
                 }
             }
             _ => {}
@@ -167,7 +191,9 @@ impl Lowerer<'_> {
             };
             match self.frame.locals.get(binding.local).copied().flatten().filter(|_| names == Names::Declared) {
                 Some(place) => self.write(place, &ty, &leaves)?,
-                None => self.keep(leaves, &ty, binding.mutable, origin(pattern)).map(|place| self.name(binding, place))?,
+                None => {
+                    self.keep(leaves, &ty, binding.mutable, origin(pattern)).map(|place| self.name(binding, place))?
+                }
             }
         }
         let (_, parts) = self.open(pattern, subject, choice)?;
@@ -175,7 +201,12 @@ impl Lowerer<'_> {
     }
 
     /// Whether the outermost layer of a pattern matches, and the patterns inside it, with their places and choices.
-    fn open<'p>(&mut self, pattern: &'p Pattern, subject: Place, choice: usize) -> Result<(Value, Vec<(&'p Pattern, Place, usize)>)> {
+    fn open<'p>(
+        &mut self,
+        pattern: &'p Pattern,
+        subject: Place,
+        choice: usize,
+    ) -> Result<(Value, Vec<(&'p Pattern, Place, usize)>)> {
         let (mut matches, mut parts) = (self.out.boolean(true), Vec::new());
         match &pattern.kind {
             PatternKind::Wild | PatternKind::Equal(_) | PatternKind::Range(..) => {}
@@ -190,14 +221,21 @@ impl Lowerer<'_> {
                     let tag = self.read_scalar(subject, &Ty::Scalar(Scalar::new(TAG)))?;
                     matches = self.out.with_constant(Operator::Equal, tag, *variant as u64);
                 }
-                parts.extend(fields.iter().map(|(position, field)| (field, self.member(subject, &shape.variants[*variant][*position]))));
+                parts.extend(
+                    fields
+                        .iter()
+                        .map(|(position, field)| (field, self.member(subject, &shape.variants[*variant][*position]))),
+                );
             }
             PatternKind::Or(cases) => {
                 let mut rest = choice;
-                let case = cases.iter().find(|case| rest.checked_sub(alternatives(case)).map(|later| rest = later).is_none());
+                let case =
+                    cases.iter().find(|case| rest.checked_sub(alternatives(case)).map(|later| rest = later).is_none());
                 return Ok((matches, Vec::from_iter(case.map(|case| (case, subject, rest)))));
             }
-            PatternKind::Slice(before, rest, after) => (matches, parts) = self.open_slice(&pattern.ty, subject, before, rest.as_deref(), after)?,
+            PatternKind::Slice(before, rest, after) => {
+                (matches, parts) = self.open_slice(&pattern.ty, subject, before, rest.as_deref(), after)?
+            }
         }
         // The choice is a number with a digit for each part, of which the last changes fastest.
         let mut digits = choice;
@@ -222,7 +260,11 @@ impl Lowerer<'_> {
     ) -> Result<(Value, Vec<(&'p Pattern, Place)>)> {
         let ((start, length), needed) = (self.elements(subject, ty)?, self.usize((before.len() + after.len()) as u64));
         let element = self.program.table.element(ty).ok_or_else(|| Error::needs_annotation(self.span()))?;
-        let fits = if rest.is_some() { self.out.at_most(needed, length) } else { self.out.binary(Operator::Equal, needed, length) };
+        let fits = if rest.is_some() {
+            self.out.at_most(needed, length)
+        } else {
+            self.out.binary(Operator::Equal, needed, length)
+        };
         let (spare, mut parts) = (self.out.binary(Operator::Subtract, length, needed), Vec::new());
         for (position, pattern) in before.iter().chain(after).enumerate() {
             let skipped = if position < before.len() { self.usize(0) } else { spare };

@@ -172,7 +172,10 @@ impl Lowerer<'_> {
         if self.program.table.arguments(referent, Head::Slice).is_some() {
             return Ok(Place::Slice(address, self.materialize(reference[1], Type::U64)));
         }
-        Ok(Place::Memory(Access { address, guard: self.materialize(reference[1], Type::Bool) }, self.shape(referent)?.layout.align))
+        Ok(Place::Memory(
+            Access { address, guard: self.materialize(reference[1], Type::Bool) },
+            self.shape(referent)?.layout.align,
+        ))
     }
 
     /// The start of an array or a slice, and its length.
@@ -200,8 +203,14 @@ impl Lowerer<'_> {
     }
 
     /// A new array, whose element at each index `element` writes.
-    pub(super) fn fill_array(&mut self, to: Place, ty: &Ty, element: &mut dyn FnMut(&mut Self, Value, Place) -> Result<()>) -> Result<()> {
-        let ((start, length), (element_ty, count), always) = (self.elements(to, ty)?, self.array_type(ty)?, self.out.boolean(true));
+    pub(super) fn fill_array(
+        &mut self,
+        to: Place,
+        ty: &Ty,
+        element: &mut dyn FnMut(&mut Self, Value, Place) -> Result<()>,
+    ) -> Result<()> {
+        let ((start, length), (element_ty, count), always) =
+            (self.elements(to, ty)?, self.array_type(ty)?, self.out.boolean(true));
         let mut one = |lowerer: &mut Self, index| {
             let place = lowerer.element(start, index, always, &element_ty)?;
             element(lowerer, index, place)
@@ -234,7 +243,8 @@ impl Lowerer<'_> {
                 Part::Scalar(ty) => Leaf::Value(scalar(self, (*offset as i64, *ty))),
                 Part::Array(array) => {
                     let (fields, (address, align)) = (self.scalars(array)?, self.local_memory(array)?);
-                    let values: Vec<Value> = fields.iter().map(|(within, ty)| scalar(self, (*offset as i64 + within, *ty))).collect();
+                    let values: Vec<Value> =
+                        fields.iter().map(|(within, ty)| scalar(self, (*offset as i64 + within, *ty))).collect();
                     self.out.store_fields(Access { address, guard: self.out.boolean(true) }, align, &fields, &values);
                     Leaf::Array { address, owned: true }
                 }
@@ -354,7 +364,8 @@ impl Lowerer<'_> {
             self.out.store_fields(to, to_align, &fields, &values);
             return Ok(());
         }
-        let ((start, _), (element, _), always) = (self.elements(from, ty)?, self.array_type(ty)?, self.out.boolean(true));
+        let ((start, _), (element, _), always) =
+            (self.elements(from, ty)?, self.array_type(ty)?, self.out.boolean(true));
         self.fill_array(to, ty, &mut |lowerer, index, to| {
             let from = lowerer.element(start, index, always, &element)?;
             if lowerer.program.table.arguments(&element, Head::Array).is_some() {
@@ -367,5 +378,8 @@ impl Lowerer<'_> {
 }
 
 fn direct_scalars(parts: &[(u64, Part)]) -> Vec<Field> {
-    parts.iter().filter_map(|(offset, part)| if let Part::Scalar(ty) = part { Some((*offset as i64, *ty)) } else { None }).collect()
+    parts
+        .iter()
+        .filter_map(|(offset, part)| if let Part::Scalar(ty) = part { Some((*offset as i64, *ty)) } else { None })
+        .collect()
 }

@@ -1,6 +1,9 @@
 //! The closed set of functions that the compiler implements itself. All the rest of the library is written over them.
 
-use gpu_compiler::ir::{self, Access, Approximation, Atomic, Effect, Level, Memory, Operator, Ordering, Shuffle, Special, Target, Type, Value};
+use gpu_compiler::ir::{
+    self, Access, Approximation, Atomic, Effect, Level, Memory, Operator, Ordering, Shuffle, Special, Target, Type,
+    Value,
+};
 
 use super::place::Place;
 use super::{Leaf, Leaves, Lowerer};
@@ -16,7 +19,8 @@ const ATOMICS: [Atomic; 10] = {
     [Load, Store, Swap, CompareExchange, Add, Minimum, Maximum, And, Or, Xor]
 };
 /// The first three variants of the library's one `Ordering` are those of comparisons.
-const ORDERINGS: [Ordering; 5] = [Ordering::Relaxed, Ordering::Release, Ordering::Acquire, Ordering::AcqRel, Ordering::SeqCst];
+const ORDERINGS: [Ordering; 5] =
+    [Ordering::Relaxed, Ordering::Release, Ordering::Acquire, Ordering::AcqRel, Ordering::SeqCst];
 
 type Arguments<'a> = &'a [(Leaves, &'a Ty)];
 
@@ -77,14 +81,19 @@ impl Lowerer<'_> {
                 let Ty::Of(_, measured) = function else { unreachable!("a function has arguments") };
                 let shape = self.shape(&measured[0])?;
                 if !shape.is_plain {
-                    return Err(Error::refused(self.span(), "in a kernel, only numbers, arrays and `#[repr(C)]` structs have a known size"));
+                    return Err(Error::refused(
+                        self.span(),
+                        "in a kernel, only numbers, arrays and `#[repr(C)]` structs have a known size",
+                    ));
                 }
                 self.usize(if name == "size_of" { shape.layout.size } else { shape.layout.align })
             }
             "derived_difference" | "derived_order" => {
-                let ty = self.program.table.referent(arguments[0].1).ok_or_else(|| Error::needs_annotation(self.span()))?;
+                let ty =
+                    self.program.table.referent(arguments[0].1).ok_or_else(|| Error::needs_annotation(self.span()))?;
                 let sides = [self.dereference(&arguments[0].0, &ty)?, self.dereference(&arguments[1].0, &ty)?];
-                let (trait_name, method) = if name == "derived_order" { ("PartialOrd", "order") } else { ("PartialEq", "difference") };
+                let (trait_name, method) =
+                    if name == "derived_order" { ("PartialOrd", "order") } else { ("PartialEq", "difference") };
                 self.first_difference(Operation { trait_name, method }, sides, &ty)?
             }
             _ => return Ok(None),
@@ -95,7 +104,8 @@ impl Lowerer<'_> {
         match name {
             "zeroed" => {}
             "exhausted" | "skipped" => {
-                let (whole, one) = *self.pulls.last().ok_or_else(|| Error::doubtful(self.span(), "no loop is asking for an item"))?;
+                let (whole, one) =
+                    *self.pulls.last().ok_or_else(|| Error::doubtful(self.span(), "no loop is asking for an item"))?;
                 self.out.leave(if name == "exhausted" { whole } else { one });
             }
             "fail" => {
@@ -113,7 +123,9 @@ impl Lowerer<'_> {
             "derived_default" => return self.derived_default(result),
             "uniform" => {
                 let level = LEVELS[self.choice(arguments, 0)?];
-                return self.map_scalars(&arguments[1], &mut |lowerer, value| lowerer.out.unary(Operator::Uniform(level), value));
+                return self.map_scalars(&arguments[1], &mut |lowerer, value| {
+                    lowerer.out.unary(Operator::Uniform(level), value)
+                });
             }
             "shuffle" => {
                 let (kind, selector) = (SHUFFLES[self.choice(arguments, 0)?], self.number(arguments, 2)?);
@@ -149,7 +161,10 @@ impl Lowerer<'_> {
             "grid_barrier" => reference(self.out.leaf(Operator::Special(Special::GridBarrier), Type::Pointer), always),
             "map_shared" => {
                 let operands = vec![self.materialize(arguments[0].0[0], Type::Pointer), self.number(arguments, 1)?];
-                Ok(vec![Leaf::Value(self.out.effect(Effect::MapShared, operands, &[Type::Pointer])[0]), arguments[0].0[1]])
+                Ok(vec![
+                    Leaf::Value(self.out.effect(Effect::MapShared, operands, &[Type::Pointer])[0]),
+                    arguments[0].0[1],
+                ])
             }
             "element" | "part" => {
                 let (start, index) = (self.materialize(arguments[0].0[0], Type::Pointer), self.number(arguments, 1)?);
@@ -162,7 +177,8 @@ impl Lowerer<'_> {
             "read_aligned" | "write_aligned" => {
                 let ty = arguments.get(2).map_or(result, |value| value.1);
                 let (address, guard) = (self.materialize(arguments[0].0[0], Type::Pointer), self.number(arguments, 1)?);
-                let place = Place::Memory(Access { address, guard }, 1 << self.shape(ty)?.layout.size.trailing_zeros().min(4));
+                let place =
+                    Place::Memory(Access { address, guard }, 1 << self.shape(ty)?.layout.size.trailing_zeros().min(4));
                 match arguments.get(2) {
                     Some((leaves, _)) => self.write(place, ty, leaves).map(|()| Vec::new()),
                     None => self.read(place, ty),
@@ -180,7 +196,8 @@ impl Lowerer<'_> {
     /// An argument that must be a constant.
     fn choice(&mut self, arguments: Arguments, position: usize) -> Result<usize> {
         let value = self.number(arguments, position)?;
-        Ok(self.out.known(value).ok_or_else(|| Error::refused(self.span(), "this argument must be a constant"))? as usize)
+        Ok(self.out.known(value).ok_or_else(|| Error::refused(self.span(), "this argument must be a constant"))?
+            as usize)
     }
 
     /// An ordering that is chosen at run time is taken as the strongest.
@@ -190,10 +207,18 @@ impl Lowerer<'_> {
     }
 
     fn text(&self, arguments: Arguments) -> Result<String> {
-        if let Leaf::Text(text) = arguments[0].0[0] { Ok(self.texts[text].clone()) } else { Err(self.text_is_not_data()) }
+        if let Leaf::Text(text) = arguments[0].0[0] {
+            Ok(self.texts[text].clone())
+        } else {
+            Err(self.text_is_not_data())
+        }
     }
 
-    fn map_scalars(&mut self, (leaves, ty): &(Leaves, &Ty), map: &mut dyn FnMut(&mut Self, Value) -> Value) -> Result<Leaves> {
+    fn map_scalars(
+        &mut self,
+        (leaves, ty): &(Leaves, &Ty),
+        map: &mut dyn FnMut(&mut Self, Value) -> Value,
+    ) -> Result<Leaves> {
         if self.shape(ty)?.has_reference {
             return Err(Error::refused(self.span(), "threads cannot exchange references\nExchange values or indices."));
         }
@@ -215,15 +240,21 @@ impl Lowerer<'_> {
             let word = out.with_constant(Operator::ShiftLeft, word, shift);
             moved = out.binary(Operator::Or, moved, word);
         }
-        if ty == Type::Bool { out.with_constant(Operator::Equal, moved, 1) } else { out.convert(Operator::Bitcast, moved, ty) }
+        if ty == Type::Bool {
+            out.with_constant(Operator::Equal, moved, 1)
+        } else {
+            out.convert(Operator::Bitcast, moved, ty)
+        }
     }
 
     /// `(operation, place, ordering, first, second)`
     fn atomic(&mut self, arguments: Arguments, result: &Ty) -> Result<Leaves> {
-        let (operation, ordering, ty) = (ATOMICS[self.choice(arguments, 0)?], self.ordering(arguments, 2), self.scalar_type(result)?);
+        let (operation, ordering, ty) =
+            (ATOMICS[self.choice(arguments, 0)?], self.ordering(arguments, 2), self.scalar_type(result)?);
         // Floats are exchanged and compared as bits.
         let moved = if ty.is_float() && operation != Atomic::Add { Type::unsigned(ty.size()) } else { ty };
-        let mut operands = vec![self.materialize(arguments[1].0[0], Type::Pointer), self.materialize(arguments[1].0[1], Type::Bool)];
+        let mut operands =
+            vec![self.materialize(arguments[1].0[0], Type::Pointer), self.materialize(arguments[1].0[1], Type::Bool)];
         let count = match operation {
             Atomic::Load => 0,
             Atomic::CompareExchange => 2,
@@ -233,7 +264,11 @@ impl Lowerer<'_> {
             let operand = self.number(arguments, position)?;
             operands.push(self.out.convert(Operator::Bitcast, operand, moved));
         }
-        let old = self.out.effect(Effect::Atomic(operation, ordering), operands, &[moved][..usize::from(operation != Atomic::Store)]);
+        let old = self.out.effect(
+            Effect::Atomic(operation, ordering),
+            operands,
+            &[moved][..usize::from(operation != Atomic::Store)],
+        );
         Ok(vec![old.first().map_or(Leaf::Undefined, |old| Leaf::Value(self.out.convert(Operator::Bitcast, *old, ty)))])
     }
 
@@ -241,10 +276,12 @@ impl Lowerer<'_> {
     fn assembly(&mut self, arguments: Arguments, result: &Ty) -> Result<Leaves> {
         let (template, scalars) = (self.text(arguments)?, self.disassemble(&arguments[1].0, arguments[1].1)?);
         let follows_pointer = |position: usize| position > 0 && self.out.ty(scalars[position - 1]) == Type::Pointer;
-        let operands: Vec<Value> = (0..scalars.len()).filter(|it| !follows_pointer(*it)).map(|it| scalars[it]).collect();
+        let operands: Vec<Value> =
+            (0..scalars.len()).filter(|it| !follows_pointer(*it)).map(|it| scalars[it]).collect();
         let results: Vec<Type> = self.scalars(result)?.into_iter().map(|field| field.1).collect();
         let target = target(self.choice(arguments, 2)?);
-        check_assembly(&template, results.len() + operands.len(), target).map_err(|message| Error::refused(self.span(), message))?;
+        check_assembly(&template, results.len() + operands.len(), target)
+            .map_err(|message| Error::refused(self.span(), message))?;
         let mut values = self.out.effect(Effect::Assembly(template), operands, &results).into_iter();
         self.assemble(result, &mut |_, _| values.next().expect("the type has these scalars"))
     }
@@ -263,7 +300,9 @@ fn check_assembly(template: &str, operands: usize, target: Target) -> std::resul
     let checked = gpu_compiler::syntax::check_fragment(&text, &Vec::from_iter(names.iter().map(String::as_str)));
     let needed = checked.map_err(|errors| format!("in this PTX, {}", errors[0].message))?.needs.sm;
     if needed > target.sm.into() {
-        return Err(format!("this PTX needs sm_{needed}\nGive `Target::Sm{needed}`, so that older GPUs run the portable code."));
+        return Err(format!(
+            "this PTX needs sm_{needed}\nGive `Target::Sm{needed}`, so that older GPUs run the portable code."
+        ));
     }
     Ok(())
 }
@@ -283,6 +322,7 @@ fn operator(name: &str) -> Option<Operator> {
         "bitcast" => Operator::Bitcast,
         "half_to_single" => Operator::HalfToSingle,
         "single_to_half" => Operator::SingleToHalf,
+        "single_to_brain" => Operator::SingleToBrain,
         "multiply_high" | "upper_product" => Operator::MultiplyHigh,
         "minimum" => Operator::Minimum,
         "maximum" => Operator::Maximum,

@@ -21,7 +21,10 @@ impl Lowerer<'_> {
         self.at(span);
         let site = self.site(true, &message.fallback, None);
         self.fork(holds, &mut |lowerer, holds| {
-            if !holds && !message.arguments.is_empty() && let Ok((words, formatter)) = lowerer.format(message)? {
+            if !holds
+                && !message.arguments.is_empty()
+                && let Ok((words, formatter)) = lowerer.format(message)?
+            {
                 lowerer.sites[site as usize].formatter = Some((words.len(), formatter));
                 lowerer.out.effect(Effect::Print(site), words, &[]);
             }
@@ -64,7 +67,11 @@ impl Lowerer<'_> {
             _ if words.len() >= WORDS_LIMIT => None,
             Ty::Scalar(scalar) => {
                 let value = self.read_scalar(place, &ty)?;
-                let bits = if scalar.ty.is_float() { self.out.convert(Operator::Bitcast, value, Type::unsigned(scalar.ty.size())) } else { value };
+                let bits = if scalar.ty.is_float() {
+                    self.out.convert(Operator::Bitcast, value, Type::unsigned(scalar.ty.size()))
+                } else {
+                    value
+                };
                 words.push(self.out.cast(bits, Type::U64));
                 Some(match scalar.ty {
                     Type::Bool => format!("({word} != 0)"),
@@ -72,8 +79,16 @@ impl Lowerer<'_> {
                     _ => format!("({word} as {})", scalar.name()),
                 })
             }
-            Ty::Text => if let Leaf::Text(text) = self.read(place, &ty)?[0] { Some(format!("{:?}", self.texts[text])) } else { None },
-            Ty::Of(Head::Tuple, _) => self.log_variant(place, &ty, 0, words)?.map(|fields| format!("({})", fields.concat())),
+            Ty::Text => {
+                if let Leaf::Text(text) = self.read(place, &ty)?[0] {
+                    Some(format!("{:?}", self.texts[text]))
+                } else {
+                    None
+                }
+            }
+            Ty::Of(Head::Tuple, _) => {
+                self.log_variant(place, &ty, 0, words)?.map(|fields| format!("({})", fields.concat()))
+            }
             Ty::Of(Head::Array | Head::Slice, parts) => {
                 let ((start, length), mut elements) = (self.elements(place, &ty)?, String::new());
                 let Some(length @ ..=256) = self.out.known(length) else { return Ok(None) };
@@ -95,7 +110,13 @@ impl Lowerer<'_> {
     }
 
     /// Each field, followed by a comma.
-    fn log_variant(&mut self, place: Place, ty: &Ty, variant: usize, words: &mut Vec<Value>) -> Result<Option<Vec<String>>> {
+    fn log_variant(
+        &mut self,
+        place: Place,
+        ty: &Ty,
+        variant: usize,
+        words: &mut Vec<Value>,
+    ) -> Result<Option<Vec<String>>> {
         let mut fields = Vec::new();
         for member in &self.shape(ty)?.variants[variant] {
             let field = self.member(place, member);
@@ -129,6 +150,9 @@ impl Lowerer<'_> {
             let pattern = if variant + 1 == syntax.adt().variants.len() { "_".into() } else { variant.to_string() };
             arms += &format!("{pattern} => Alike::{name}{open}{given}{close},");
         }
-        Ok(Some(format!("{{ #[derive(Debug)] enum Alike<{}> {{ {declarations} }} match {tag} {{ {arms} }} }}", parameters.concat())))
+        Ok(Some(format!(
+            "{{ #[derive(Debug)] enum Alike<{}> {{ {declarations} }} match {tag} {{ {arms} }} }}",
+            parameters.concat()
+        )))
     }
 }

@@ -49,7 +49,15 @@ pub(super) const TAG: Type = Type::U32;
 impl Shape {
     fn of_parts(parts: Vec<(u64, Part)>, size: u64, align: u64) -> Self {
         let layout = Layout { size, align };
-        Self { layout, parts, variants: Vec::new(), has_tag: false, is_plain: false, has_reference: false, has_atomic: false }
+        Self {
+            layout,
+            parts,
+            variants: Vec::new(),
+            has_tag: false,
+            is_plain: false,
+            has_reference: false,
+            has_atomic: false,
+        }
     }
 
     fn inherit(&mut self, inner: &Self) {
@@ -68,7 +76,10 @@ impl Program {
         }
         let shape = Rc::new(self.settled(span, &mut |program| program.lay_out(&ty, span))?);
         if shape.layout.size > SIZE_LIMIT {
-            let message = format!("`{}` is larger than the {SIZE_LIMIT} bytes that a value can have\nUse a slice parameter.", self.describe(&ty));
+            let message = format!(
+                "`{}` is larger than the {SIZE_LIMIT} bytes that a value can have\nUse a slice parameter.",
+                self.describe(&ty)
+            );
             return Err(Error::refused(span, message));
         }
         self.shapes.insert(ty, shape.clone());
@@ -76,7 +87,11 @@ impl Program {
     }
 
     pub(super) fn length(&self, array: &[Ty], span: Span) -> Result<u64> {
-        if let Ty::Number(length) = self.table.shallow(&array[1]) { Ok(length) } else { Err(Error::needs_annotation(span)) }
+        if let Ty::Number(length) = self.table.shallow(&array[1]) {
+            Ok(length)
+        } else {
+            Err(Error::needs_annotation(span))
+        }
     }
 
     fn lay_out(&mut self, ty: &Ty, span: Span) -> Result<Shape> {
@@ -103,14 +118,21 @@ impl Program {
             Ty::Of(Head::Tuple, fields) => vec![fields.to_vec()],
             Ty::Of(Head::Closure(closure), _) => {
                 let closure = &self.closures[*closure];
-                vec![closure.captures.iter().map(|(_, ty)| if closure.moves { ty.clone() } else { ty.clone().reference() }).collect()]
+                vec![
+                    closure
+                        .captures
+                        .iter()
+                        .map(|(_, ty)| if closure.moves { ty.clone() } else { ty.clone().reference() })
+                        .collect(),
+                ]
             }
             Ty::Of(Head::Adt(item), arguments) => {
                 let syntax = self.items.syntax(*item)?;
                 let adt = syntax.adt();
                 (shape.has_tag, shape.is_plain, shape.layout.align) = (adt.is_enum, adt.has_c_layout, adt.align);
                 shape.has_atomic = self.items.library_path(*item) == Some("atomic");
-                let mut of_variant = |variant| Ok(self.fields(*item, arguments, variant)?.into_iter().map(|it| it.1).collect());
+                let mut of_variant =
+                    |variant| Ok(self.fields(*item, arguments, variant)?.into_iter().map(|it| it.1).collect());
                 (0..adt.variants.len()).map(&mut of_variant).collect::<Result<_>>()?
             }
             // What is still unknown was never given a value.
@@ -145,7 +167,8 @@ impl Lowerer<'_> {
 
     /// The element and the length of an array type.
     pub(super) fn array_type(&self, ty: &Ty) -> Result<(Ty, u64)> {
-        let arguments = self.program.table.arguments(ty, Head::Array).ok_or_else(|| Error::needs_annotation(self.span()))?;
+        let arguments =
+            self.program.table.arguments(ty, Head::Array).ok_or_else(|| Error::needs_annotation(self.span()))?;
         Ok((arguments[0].clone(), self.program.length(&arguments, self.span())?))
     }
 
@@ -163,7 +186,9 @@ impl Lowerer<'_> {
                 Part::Array(array) => {
                     let (element, length) = self.array_type(array)?;
                     let (stride, inner) = (self.shape(&element)?.layout.size, self.scalars(&element)?);
-                    for start in (0..if inner.is_empty() { 0 } else { length }).map(|index| (offset + index * stride) as i64) {
+                    for start in
+                        (0..if inner.is_empty() { 0 } else { length }).map(|index| (offset + index * stride) as i64)
+                    {
                         fields.extend(inner.iter().map(|(within, ty)| (start + within, *ty)));
                     }
                 }
@@ -174,6 +199,9 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn text_is_not_data(&self) -> Error {
-        Error::refused(self.span(), "in a kernel, a string can only be passed along, as a message\nFor data, write `b\"..\"`.")
+        Error::refused(
+            self.span(),
+            "in a kernel, a string can only be passed along, as a message\nFor data, write `b\"..\"`.",
+        )
     }
 }

@@ -13,19 +13,31 @@ impl Program {
     pub fn convert(&mut self, ty: &Type, scope: &Scope) -> Result<Ty> {
         let refused = |message: &str| Err(Error::refused(ty.span(), message));
         Ok(match ty {
-            Type::Path(it) => return self.convert_path(it.qself.as_ref(), &it.path, it.path.segments.len(), true, scope),
+            Type::Path(it) => {
+                return self.convert_path(it.qself.as_ref(), &it.path, it.path.segments.len(), true, scope);
+            }
             Type::Reference(it) if matches!(&*it.elem, Type::Path(it) if it.path.is_ident("str")) => Ty::Text,
             Type::Reference(it) => self.convert(&it.elem, scope)?.reference(),
             Type::Slice(it) => Ty::of(Head::Slice, [self.convert(&it.elem, scope)?]),
             Type::Array(it) => Ty::of(Head::Array, [self.convert(&it.elem, scope)?, self.number(&it.len, scope)?]),
-            Type::Tuple(it) => Ty::Of(Head::Tuple, it.elems.iter().map(|ty| self.convert(ty, scope)).collect::<Result<_>>()?),
-            Type::Paren(syn::TypeParen { elem, .. }) | Type::Group(syn::TypeGroup { elem, .. }) => self.convert(elem, scope)?,
+            Type::Tuple(it) => {
+                Ty::Of(Head::Tuple, it.elems.iter().map(|ty| self.convert(ty, scope)).collect::<Result<_>>()?)
+            }
+            Type::Paren(syn::TypeParen { elem, .. }) | Type::Group(syn::TypeGroup { elem, .. }) => {
+                self.convert(elem, scope)?
+            }
             Type::ImplTrait(it) if let Some(argument) = scope.get(&anonymous_name(it)) => argument.clone(),
             Type::ImplTrait(_) | Type::Infer(_) => self.table.fresh(Class::Any),
             Type::Never(_) => Ty::Never,
-            Type::Ptr(_) => return refused("kernels have no raw pointers\nUse a reference or a slice, with `get_unchecked` if need be."),
+            Type::Ptr(_) => {
+                return refused(
+                    "kernels have no raw pointers\nUse a reference or a slice, with `get_unchecked` if need be.",
+                );
+            }
             Type::FnPtr(_) | Type::TraitObject(_) => {
-                return refused("kernels inline every call, so they have no `fn` pointers or `dyn`\nUse `impl Trait`, or `match` on an enum.");
+                return refused(
+                    "kernels inline every call, so they have no `fn` pointers or `dyn`\nUse `impl Trait`, or `match` on an enum.",
+                );
             }
             _ => return refused("kernels cannot have this type"),
         })
@@ -82,7 +94,14 @@ impl Program {
         self.trait_reference(&syn::Path { leading_colon: path.leading_colon, segments }, subject, scope)
     }
 
-    pub fn named_type(&mut self, resolved: Resolved, written: &PathArguments, use_defaults: bool, scope: &Scope, span: Span) -> Result<Ty> {
+    pub fn named_type(
+        &mut self,
+        resolved: Resolved,
+        written: &PathArguments,
+        use_defaults: bool,
+        scope: &Scope,
+        span: Span,
+    ) -> Result<Ty> {
         let item = match resolved {
             Resolved::Scalar(scalar) => return Ok(Ty::Scalar(scalar)),
             Resolved::Item(item) if matches!(self.items[item].kind, Kind::Adt | Kind::Alias) => item,
@@ -97,7 +116,9 @@ impl Program {
 
     /// What a type alias or an associated type stands for.
     pub(super) fn alias(&mut self, item: ItemId, arguments: &[Ty], span: Span) -> Result<Ty> {
-        let Syntax::Alias { ty: Some(ty), .. } = &*self.items.syntax(item)? else { return Err(Error::needs_annotation(span)) };
+        let Syntax::Alias { ty: Some(ty), .. } = &*self.items.syntax(item)? else {
+            return Err(Error::needs_annotation(span));
+        };
         self.descend(span)?;
         let scope = self.scope(item, arguments)?;
         let ty = self.convert(ty, &scope)?;
@@ -109,7 +130,9 @@ impl Program {
     pub fn number(&mut self, value: &Expr, scope: &Scope) -> Result<Ty> {
         match value {
             Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(literal), .. }) => Ok(Ty::Number(literal.base10_parse()?)),
-            Expr::Path(it) if let Some(argument) = it.path.get_ident().and_then(|name| scope.get(&name.to_string())) => {
+            Expr::Path(it)
+                if let Some(argument) = it.path.get_ident().and_then(|name| scope.get(&name.to_string())) =>
+            {
                 Ok(argument.clone())
             }
             Expr::Infer(_) => Ok(self.table.fresh(Class::Any)),
@@ -121,7 +144,8 @@ impl Program {
     pub fn fields(&mut self, adt: ItemId, arguments: &[Ty], variant: usize) -> Result<Vec<(Option<String>, Ty)>> {
         let (syntax, mut scope) = (self.items.syntax(adt)?, self.scope(adt, arguments)?);
         scope.names.push(("Self".into(), Ty::of(Head::Adt(adt), arguments)));
-        let field = |field: &syn::Field| Ok((field.ident.as_ref().map(ToString::to_string), self.convert(&field.ty, &scope)?));
+        let field =
+            |field: &syn::Field| Ok((field.ident.as_ref().map(ToString::to_string), self.convert(&field.ty, &scope)?));
         syntax.adt().variants[variant].1.iter().map(field).collect()
     }
 
@@ -136,10 +160,18 @@ impl Program {
     }
 
     /// `subject::name`, where the trait is left unsaid. `parameter` is how the subject was written, if by one name.
-    fn associated_type(&mut self, subject: Ty, parameter: Option<&str>, name: &proc_macro2::Ident, scope: &Scope) -> Result<Ty> {
+    fn associated_type(
+        &mut self,
+        subject: Ty,
+        parameter: Option<&str>,
+        name: &proc_macro2::Ident,
+        scope: &Scope,
+    ) -> Result<Ty> {
         let (text, span) = (name.to_string(), name.span());
         for &owner in &scope.owners {
-            if parameter == Some("Self") && let Some(member) = self.items.member(owner, &text) {
+            if parameter == Some("Self")
+                && let Some(member) = self.items.member(owner, &text)
+            {
                 let names = self.parameter_names(owner)?;
                 let arguments: Vec<Ty> = names.iter().filter_map(|name| scope.get(name).cloned()).collect();
                 return match self.items[owner].kind {
@@ -150,7 +182,8 @@ impl Program {
             let syntax = self.items.syntax(owner)?;
             for (bounded, path) in bounds(&syntax) {
                 if matches!(&bounded, super::generics::Bounded::Named(it) if Some(&**it) == parameter)
-                    && let Ok((Resolved::Item(item), _)) = self.items.resolve(scope.module, &Name::of_path(path), Position::Trait)
+                    && let Ok((Resolved::Item(item), _)) =
+                        self.items.resolve(scope.module, &Name::of_path(path), Position::Trait)
                     && self.items.member(item, &text).is_some()
                     && let Some((implemented, arguments)) = self.trait_reference(path, subject.clone(), scope)?
                 {
@@ -160,7 +193,8 @@ impl Program {
         }
         // It is of a supertrait.
         for implemented in self.traits_with(&text) {
-            let arguments = self.written_arguments(implemented, Some(subject.clone()), std::iter::empty(), true, scope)?;
+            let arguments =
+                self.written_arguments(implemented, Some(subject.clone()), std::iter::empty(), true, scope)?;
             if !matches!(self.probe(implemented, &arguments, span)?, Selection::None) {
                 return Ok(self.project(implemented, arguments.into(), text, span));
             }

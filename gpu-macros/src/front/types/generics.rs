@@ -45,7 +45,8 @@ pub(super) fn bounds(syntax: &Syntax) -> Vec<(Bounded<'_>, &syn::Path)> {
     for parameter in syntax.generics().into_iter().flat_map(syn::Generics::type_params) {
         lists.push((Some(parameter.ident.to_string()), None, &parameter.bounds));
     }
-    for predicate in syntax.generics().and_then(|it| it.where_clause.as_ref()).into_iter().flat_map(|it| &it.predicates) {
+    for predicate in syntax.generics().and_then(|it| it.where_clause.as_ref()).into_iter().flat_map(|it| &it.predicates)
+    {
         match predicate {
             WherePredicate::Type(it) => {
                 let name = if let Type::Path(ty) = &it.bounded_ty { ty.path.get_ident() } else { None };
@@ -152,7 +153,7 @@ impl Program {
                 (Some(GenericArgument::Const(value)), _) => self.number(value, scope)?,
                 (Some(GenericArgument::Type(Type::Path(it))), GenericParam::Const(_)) => {
                     let path = syn::ExprPath { attrs: Vec::new(), qself: it.qself.clone(), path: it.path.clone() };
-                    self.number(&path.into(), scope)?
+                    self.number(&syn::Expr::Path(path), scope)?
                 }
                 (Some(GenericArgument::Type(ty)), _) => self.convert(ty, scope)?,
                 (_, GenericParam::Type(syn::TypeParam { default: Some((_, ty)), .. })) if use_defaults => {
@@ -179,7 +180,8 @@ impl Program {
             }
             let subject = self.bounded(&subject, scope)?;
             if let PathArguments::Parenthesized(signature) = &last.arguments {
-                let parameters = signature.inputs.iter().map(|it| self.convert(&it.ty, scope)).collect::<Result<_>>()?;
+                let parameters =
+                    signature.inputs.iter().map(|it| self.convert(&it.ty, scope)).collect::<Result<_>>()?;
                 let result = self.convert_result(&signature.output, scope)?;
                 self.goals.push((Goal::Callable { callee: subject, parameters, result }, span));
             } else if let Some((implemented, arguments)) = self.trait_reference(path, subject, scope)? {
@@ -203,11 +205,17 @@ impl Program {
     }
 
     /// The trait that `path` names and its arguments, or `None` for a marker.
-    pub fn trait_reference(&mut self, path: &syn::Path, subject: Ty, scope: &Scope) -> Result<Option<(ItemId, Rc<[Ty]>)>> {
+    pub fn trait_reference(
+        &mut self,
+        path: &syn::Path,
+        subject: Ty,
+        scope: &Scope,
+    ) -> Result<Option<(ItemId, Rc<[Ty]>)>> {
         let last = &path.segments[path.segments.len() - 1];
         match self.items.resolve(scope.module, &Name::of_path(path), Position::Trait)?.0 {
             Resolved::Item(item) if self.items[item].kind == Kind::Trait => {
-                let arguments = self.written_arguments(item, Some(subject), angle_arguments(&last.arguments), true, scope)?;
+                let arguments =
+                    self.written_arguments(item, Some(subject), angle_arguments(&last.arguments), true, scope)?;
                 Ok(Some((item, arguments.into())))
             }
             Resolved::Marker => Ok(None),

@@ -12,12 +12,28 @@ use crate::front::{Error, Program, Result};
 
 pub(crate) enum Goal {
     /// `arguments[0]: implemented<arguments[1..], name = type, ..>`
-    Implements { implemented: ItemId, arguments: Rc<[Ty]>, associated: Vec<(String, Ty)> },
-    Callable { callee: Ty, parameters: Vec<Ty>, result: Ty },
+    Implements {
+        implemented: ItemId,
+        arguments: Rc<[Ty]>,
+        associated: Vec<(String, Ty)>,
+    },
+    Callable {
+        callee: Ty,
+        parameters: Vec<Ty>,
+        result: Ty,
+    },
     /// A unary operator has its operand on both sides.
-    Operator { operation: Operation, left: Ty, right: Ty, result: Ty },
+    Operator {
+        operation: Operation,
+        left: Ty,
+        right: Ty,
+        result: Ty,
+    },
     /// `result` is what the body of a function that returns `impl Trait` gives.
-    Returns { function: Ty, result: Ty },
+    Returns {
+        function: Ty,
+        result: Ty,
+    },
 }
 
 /// An operator, by the names of its trait and its method.
@@ -49,7 +65,9 @@ impl Program {
         let result = work(self)?;
         self.solve()?;
         // Of the two `impl Add<_> for f32`, rustc too ends up with the one by value.
-        while let Some((Goal::Operator { left, right, .. }, _)) = self.goals.iter().find(|goal| self.is_stalled(&goal.0)) {
+        while let Some((Goal::Operator { left, right, .. }, _)) =
+            self.goals.iter().find(|goal| self.is_stalled(&goal.0))
+        {
             let (left, right) = (self.table.peel(left), self.table.peel(right));
             self.table.unify(&left, &right);
             self.solve()?;
@@ -87,7 +105,9 @@ impl Program {
     /// What a closure that is passed as `callee` is expected to take and give.
     pub fn expected_signature(&self, callee: &Ty) -> Option<(Vec<Ty>, Ty)> {
         self.goals.iter().find_map(|(goal, _)| match goal {
-            Goal::Callable { callee: other, parameters, result } if self.table.shallow(other) == self.table.shallow(callee) => {
+            Goal::Callable { callee: other, parameters, result }
+                if self.table.shallow(other) == self.table.shallow(callee) =>
+            {
                 Some((parameters.clone(), result.clone()))
             }
             _ => None,
@@ -141,7 +161,9 @@ impl Program {
             return Ok(());
         }
         let (found, expected) = (self.describe(found), self.describe(expected));
-        let message = format!("the kernel compiler expected `{expected}` here, and found `{found}`\nAnnotate the types around it.");
+        let message = format!(
+            "the kernel compiler expected `{expected}` here, and found `{found}`\nAnnotate the types around it."
+        );
         Err(Error::doubtful(span, message))
     }
 
@@ -154,7 +176,9 @@ impl Program {
     /// Tells whether the goal is done with.
     fn attempt(&mut self, goal: &Goal, span: Span) -> Result<bool> {
         match goal {
-            Goal::Implements { implemented, arguments, associated } => self.implements(*implemented, arguments, associated, span),
+            Goal::Implements { implemented, arguments, associated } => {
+                self.implements(*implemented, arguments, associated, span)
+            }
             Goal::Callable { callee, parameters, result } => {
                 let Some((own_parameters, own_result)) = self.signature(callee, span)? else { return Ok(false) };
                 for (own, expected) in own_parameters.iter().zip(parameters).chain([(&own_result, result)]) {
@@ -171,7 +195,13 @@ impl Program {
         }
     }
 
-    fn implements(&mut self, implemented: ItemId, arguments: &[Ty], associated: &[(String, Ty)], span: Span) -> Result<bool> {
+    fn implements(
+        &mut self,
+        implemented: ItemId,
+        arguments: &[Ty],
+        associated: &[(String, Ty)],
+        span: Span,
+    ) -> Result<bool> {
         if associated.iter().map(|binding| &binding.1).chain(arguments).all(|ty| self.table.is_known(ty)) {
             return Ok(true);
         }
@@ -199,7 +229,9 @@ impl Program {
             let (may_differ, mark) = (is_adt(&bare_left) || is_adt(&bare_right), self.table.mark());
             let (a, b) = match sides {
                 Some(elements) => elements,
-                None if self.table.is_open(&bare_left) || self.table.is_open(&bare_right) => (left.clone(), right.clone()),
+                None if self.table.is_open(&bare_left) || self.table.is_open(&bare_right) => {
+                    (left.clone(), right.clone())
+                }
                 None => (bare_left, bare_right),
             };
             match self.equate(&b, &a, span) {
@@ -211,7 +243,9 @@ impl Program {
                 self.equate(&bare_right, &bare_left, span)?;
             }
             return self.equate(&bare_left, result, span).map(|()| true);
-        } else if self.table.is_open(&bare_left) || (self.table.scalar(&bare_left).is_some() && self.table.is_open(&bare_right)) {
+        } else if self.table.is_open(&bare_left)
+            || (self.table.scalar(&bare_left).is_some() && self.table.is_open(&bare_right))
+        {
             return Ok(false);
         }
         let implemented = self.items.library_item(operation.module(), operation.trait_name);

@@ -116,7 +116,9 @@ impl Table {
             (Ty::Unknown(a), Ty::Unknown(b)) if b > a && self.variables[a].class == self.variables[b].class => {
                 self.bind(b, first)
             }
-            (Ty::Unknown(a), _) if !self.is_open(second) || self.variables[a].class == Class::Any => self.bind(a, second),
+            (Ty::Unknown(a), _) if !self.is_open(second) || self.variables[a].class == Class::Any => {
+                self.bind(a, second)
+            }
             (_, Ty::Unknown(b)) => self.bind(b, first),
             (Ty::Of(head, ours), Ty::Of(other, theirs)) => {
                 head == other && ours.len() == theirs.len() && self.unify_all(&ours, &theirs)

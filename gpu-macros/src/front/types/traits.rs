@@ -73,7 +73,8 @@ impl Program {
 
     /// What a call of a function or a use of a constant comes to: for a trait's member, the one that `Self` has.
     pub fn implementation(&mut self, member: ItemId, arguments: &[Ty], span: Span) -> Result<(ItemId, Vec<Ty>)> {
-        let Some(implemented) = self.items[member].parent.filter(|parent| self.items[*parent].kind == Kind::Trait) else {
+        let Some(implemented) = self.items[member].parent.filter(|parent| self.items[*parent].kind == Kind::Trait)
+        else {
             return Ok((member, arguments.to_vec()));
         };
         let (of_trait, of_member) = arguments.split_at(self.parameter_names(implemented)?.len());
@@ -90,7 +91,9 @@ impl Program {
                 return Err(Error::doubtful(span, message));
             }
         };
-        let Some(own) = self.items.member(block, &self.items[member].name) else { return Ok((member, arguments.to_vec())) };
+        let Some(own) = self.items.member(block, &self.items[member].name) else {
+            return Ok((member, arguments.to_vec()));
+        };
         let mut all = self.settled(span, &mut |program| program.apply(block, of_trait, span))?;
         all.extend_from_slice(of_member);
         Ok((own, all))
@@ -100,7 +103,7 @@ impl Program {
         let peeled = self.table.peel(subject);
         let modules: &[&str] = match (self.table.shallow(&peeled), self.table.scalar(&peeled)) {
             (_, Some(ty)) if ty.is_float() => &["core::float"],
-            (_, Some(_)) => &["core::integer"],
+            (_, Some(_)) => &["core::integer", "core::width"],
             (Ty::Of(Head::Slice, _), _) => &["core::slice"],
             (Ty::Of(Head::Array, _), _) => &["core::slice", "core::array"],
             _ => &[],
@@ -115,7 +118,10 @@ impl Program {
         let mut found = Vec::new();
         for &id in self.items.containers() {
             let item = &self.items[id];
-            if matches!(item.kind, Kind::Impl) && item.name == trait_name && item.subject.zip(name).is_none_or(|it| it.0 == it.1) {
+            if matches!(item.kind, Kind::Impl)
+                && item.name == trait_name
+                && item.subject.zip(name).is_none_or(|it| it.0 == it.1)
+            {
                 found.push(id);
             }
         }
@@ -149,7 +155,9 @@ impl Program {
             let class = is_library.then(|| self.is_in_class(subject, &last.ident.to_string(), implemented)).flatten();
             if let Some(holds) = class {
                 applies = holds;
-            } else if is_blanket && let Some((required, arguments)) = self.trait_reference(path, subject.clone(), &scope)? {
+            } else if is_blanket
+                && let Some((required, arguments)) = self.trait_reference(path, subject.clone(), &scope)?
+            {
                 applies = !matches!(self.probe(required, &arguments, last.ident.span())?, Selection::None);
             }
         }
