@@ -3,6 +3,7 @@
 pub mod accuracy;
 pub mod fragments;
 pub mod measure;
+pub mod sample;
 
 use gpu_runtime::{Device, DeviceKind};
 

@@ -90,10 +90,12 @@ impl Builder {
         if matches!(ty, Type::F32 | Type::F64 | Type::Pointer) {
             return None;
         }
+        if let Constant(bits) = operator {
+            return Some(Range { low: ty.integer(bits), high: ty.integer(bits) });
+        }
         let (a, b) = (self.range(first), self.range(second));
         let natural = a.low >= 0 && b.low >= 0;
         let (low, high) = match operator {
-            Constant(bits) => (ty.integer(bits), ty.integer(bits)),
             Parameter(index, _) => match self.kernel.interface.parameters[index as usize] {
                 crate::ir::Parameter::Slice { stride, .. } => (0, LONGEST_SLICE / stride.max(1) as i128),
                 crate::ir::Parameter::Plain(_) => return None,

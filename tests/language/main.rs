@@ -1,0 +1,17 @@
+//! The kernel language, on every device present. The reference is the same function as rustc compiles it.
+
+#![allow(clippy::all, reason = "the odd ways to write something are what is being tested")]
+
+#[macro_use]
+mod support;
+
+mod control;
+mod data;
+mod failures;
+mod floats;
+mod integers;
+mod items;
+mod iterators;
+mod loops;
+mod slices;
+mod threads;
