@@ -112,6 +112,7 @@ fn loops_and_spins_end_after_a_failure() {
 fn kernels_print_with_rusts_formats() {
     #[device]
     #[derive(Debug)]
+    #[expect(dead_code, reason = "they are printed")]
     struct Reading {
         level: Option<i8>,
         pair: [f32; 2],

@@ -34,7 +34,7 @@ agree!(ranges, pairs(&[-3, 0, 1, 7]), |p: [i32; 2]| -> [i32; 12] {
         hash((a..b).rev()),
         hash((a..=b).rev()),
         hash((a..b).step_by(3)),
-        hash((a..=b).step_by(2).rev()),
+        hash((a as i16..=b as i16).step_by(2).rev().map(i32::from)),
         hash((a..).take(3)),
         (a..b).len() as i32,
         both.contains(&0) as i32,

@@ -25,9 +25,8 @@ impl Checker<'_> {
         let (member, outer, receiver) = loop {
             let shallow = self.known(&receiver.ty, span)?;
             let (ty, referent) = (receiver.ty.clone(), self.program.table.referent(&shallow));
-            let as_it_is = Vec::from_iter(
-                referent.clone().map(|it| (it, Some(true))).into_iter().chain([(ty.clone(), Some(false))]),
-            );
+            let by_value = (!matches!(shallow, Ty::Of(Head::Slice, _))).then(|| (ty.clone(), Some(false)));
+            let as_it_is = Vec::from_iter(referent.clone().map(|it| (it, Some(true))).into_iter().chain(by_value));
             if let Some(referent) = &referent {
                 self.known(referent, span)?;
             }

@@ -157,6 +157,13 @@ impl Checker<'_> {
                 arguments.push((Some(name), self.path_value(None, &ident.into())?));
             }
         }
+        for (position, (name, argument)) in arguments.iter().enumerate() {
+            let name = name.clone().unwrap_or_else(|| position.to_string());
+            // A width or a precision is a `usize`.
+            if [':', '.', '<', '^', '>', '0'].iter().any(|before| text.contains(&format!("{before}{name}$"))) {
+                self.program.table.unify(&argument.ty, &Ty::USIZE);
+            }
+        }
         let format = format!("{prefix}{text}");
         Ok(Message { fallback: format.replace("{{", "{").replace("}}", "}"), format, arguments })
     }
