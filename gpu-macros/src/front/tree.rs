@@ -98,6 +98,7 @@ pub(crate) enum Iteration {
     Iterator(Box<Expr>),
 }
 
+#[expect(clippy::large_enum_variant, reason = "most statements are the large one")]
 pub(crate) enum Statement {
     /// A pattern, its value, and what runs if they do not match.
     Let(Pattern, Option<Expr>, Option<Expr>),

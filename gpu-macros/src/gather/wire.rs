@@ -1,5 +1,7 @@
 //! Jobs and units as tokens, which pass through `macro_rules!` unchanged. An item's own tokens keep their spans.
 
+use std::collections::btree_map;
+
 use proc_macro2::{Group, Literal, TokenStream, TokenTree};
 use quote::quote;
 
@@ -48,8 +50,8 @@ pub(super) fn read_job(state: TokenStream) -> Option<(Job, bool)> {
 fn add_units(job: &mut Job, units: &mut Reader) -> Option<()> {
     while let Some(unit) = units.group() {
         let id = Reader::of(&unit).text()?;
-        if !job.others.contains_key(&id) {
-            job.others.insert(id, read_unit(Reader::of(&unit))?);
+        if let btree_map::Entry::Vacant(place) = job.others.entry(id) {
+            place.insert(read_unit(Reader::of(&unit))?);
         }
     }
     Some(())

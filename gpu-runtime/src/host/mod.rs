@@ -63,6 +63,9 @@ pub struct Thread {
     seat: team::Seat,
 }
 
+/// Takes the next piece of work, if any is left.
+type Next<'a> = &'a dyn Fn() -> Option<u64>;
+
 /// A launch, which every core takes its threads from.
 struct Launch(Thread);
 
@@ -169,7 +172,7 @@ impl Launch {
 
 /// Runs `worker` on as many cores as can be of use. It takes numbers below `count` in rising order, as a GPU starts
 /// blocks, so a block may wait for an earlier one.
-fn in_order(count: u64, worker: &(dyn Fn(&dyn Fn() -> Option<u64>) + Sync)) {
+fn in_order(count: u64, worker: &(dyn Fn(Next) + Sync)) {
     let taken = AtomicU64::new(0);
     let work = || worker(&|| Some(taken.fetch_add(1, Ordering::Relaxed)).filter(|index| *index < count));
     if count == 1 {

@@ -13,6 +13,9 @@ use crate::front::{Error, Result};
 /// The most ways in which one pattern may bind its names.
 const ALTERNATIVES_LIMIT: usize = 256;
 
+/// A pattern inside another, with its place and the alternative that is chosen in it.
+type Part<'p> = (&'p Pattern, Place, usize);
+
 /// Whether the names that a pattern binds are new, or have been declared for its alternatives to share.
 #[derive(Clone, Copy, PartialEq)]
 enum Names {
@@ -201,12 +204,7 @@ impl Lowerer<'_> {
     }
 
     /// Whether the outermost layer of a pattern matches, and the patterns inside it, with their places and choices.
-    fn open<'p>(
-        &mut self,
-        pattern: &'p Pattern,
-        subject: Place,
-        choice: usize,
-    ) -> Result<(Value, Vec<(&'p Pattern, Place, usize)>)> {
+    fn open<'p>(&mut self, pattern: &'p Pattern, subject: Place, choice: usize) -> Result<(Value, Vec<Part<'p>>)> {
         let (mut matches, mut parts) = (self.out.boolean(true), Vec::new());
         match &pattern.kind {
             PatternKind::Wild | PatternKind::Equal(_) | PatternKind::Range(..) => {}

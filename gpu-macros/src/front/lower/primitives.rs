@@ -32,8 +32,8 @@ impl Lowerer<'_> {
     pub(super) fn primitive(&mut self, name: &str, function: &Ty, arguments: Arguments, result: &Ty) -> Result<Leaves> {
         let value = if let Some(operator) = operator(name) {
             let mut operands = [Value(0); 3];
-            for position in 0..operator.arity() {
-                operands[position] = self.number(arguments, position)?;
+            for (position, operand) in operands[..operator.arity()].iter_mut().enumerate() {
+                *operand = self.number(arguments, position)?;
             }
             self.out.compute(ir::Definition { ty: self.scalar_type(result)?, operator, operands })
         } else if let Some(value) = self.scalar_primitive(name, function, arguments)? {
