@@ -2,6 +2,7 @@
 
 mod build_time;
 mod bundle;
+mod fuzz;
 mod ptx;
 
 use std::path::Path;
@@ -12,6 +13,8 @@ usage: cargo xtask COMMAND
   bundle [NAME]...   put the tests, examples, benchmarks and peers in bundle/, for a GPU machine without Rust;
                      with names, only the tests, examples and benchmarks of those names
   ptx [FOLDER]       assemble PTX for sm_75, sm_90 and sm_120: that in FOLDER, or else all that the tests load
+  fuzz FIRST COUNT [FOLDER]
+                     compare random kernels with rustc on every device, or put their programs in FOLDER
   build-time         time the clean release build of a crate with one kernel, and its rebuild after an edit";
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
@@ -22,6 +25,8 @@ fn main() -> ExitCode {
         ["bundle", ref names @ ..] => bundle::bundle(names),
         ["ptx"] => ptx::collect().and_then(|folder| ptx::assemble(&folder)),
         ["ptx", folder] => ptx::assemble(Path::new(folder)),
+        ["fuzz", first, count] => fuzz::fuzz(first, count, None),
+        ["fuzz", first, count, folder] => fuzz::fuzz(first, count, Some(Path::new(folder))),
         ["build-time"] => build_time::measure(),
         _ => Err(USAGE.into()),
     };
