@@ -56,6 +56,7 @@ agree!(labels_and_loop_values, 0..30u32, |x: u32| -> [u32; 3] {
 agree!(matches_with_guards_and_ranges, pairs(&[-5, 0, 1, 3, 9, 10, 200]), |p: [i32; 2]| -> [i32; 3] {
     let [a, b] = p;
     let first = match a {
+        -5 => -2,
         i32::MIN..0 => -1,
         0 | 1 => 0,
         n @ 2..=9 if n > b => n,

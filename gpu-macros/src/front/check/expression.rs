@@ -73,7 +73,8 @@ impl Checker<'_> {
             Lit::Int(it) if it.suffix().starts_with('f') => {
                 (Kind::Float(it.base10_digits().into()), typed(it.suffix(), Class::Float)?)
             }
-            Lit::Int(it) => (Kind::Integer(it.base10_parse()?), typed(it.suffix(), Class::Integer)?),
+            // In a pattern, it may be negative.
+            Lit::Int(it) => (Kind::Integer(it.base10_parse::<i128>()? as u64), typed(it.suffix(), Class::Integer)?),
             Lit::Float(it) => (Kind::Float(it.base10_digits().into()), typed(it.suffix(), Class::Float)?),
             Lit::Bool(it) => (Kind::Integer(it.value.into()), Ty::BOOL),
             Lit::Byte(it) => (Kind::Integer(it.value().into()), typed("u8", Class::Integer)?),
