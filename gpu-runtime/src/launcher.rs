@@ -39,6 +39,17 @@ pub trait Launcher: Copy {
         }
     }
 
+    /// Lends `work` memory that is zero, for tickets and arrival counts. What it launches must leave that zero again.
+    ///
+    /// That spares a launch that zeroes it. After an error or a failed kernel the memory is replaced, and the simulator
+    /// checks the promise.
+    fn with_counters<T: Pod>(self, len: usize, work: impl FnOnce(ViewMut<'_, T>) -> Result<()>) -> Result<()> {
+        match self.target().sink {
+            Sink::Run(stream) => stream.counters().lend(stream, len, work),
+            Sink::Record(builder) => work(builder.intermediate("counters", len)?.as_view_mut()),
+        }
+    }
+
     /// Queues setting every element of `destination` to `value`.
     fn fill<T: Pod>(self, mut destination: impl AsViewMut<T>, value: T) -> Result<()> {
         self.target().sink.fill(destination.as_view_mut().0.region, bytemuck::bytes_of(&value))

@@ -7,6 +7,7 @@ mod argument;
 mod buffer;
 mod compiled;
 mod context;
+mod counters;
 mod cubin;
 mod cuda;
 mod device;

@@ -7,6 +7,7 @@ use bytemuck::Pod;
 
 use crate::argument::{Argument, Value};
 use crate::context::{Context, lock};
+use crate::counters::Counters;
 use crate::launcher::Sink;
 use crate::memory::{self, Access, Allocation, Place, Region, Storage};
 use crate::operation::{Operation, Parameters};
@@ -27,6 +28,7 @@ struct Shared {
     queue: Queue,
     standing: Arc<Standing>,
     sources: Sources,
+    counters: Counters,
 }
 
 /// Reaches a stream without keeping it.
@@ -98,6 +100,9 @@ impl Stream {
     fn take_report(&self, printed: &mut String) -> Result<()> {
         let report = self.queue().take_report(self.context())?;
         printed.push_str(&report.printed);
+        if report.failure.is_some() {
+            self.0.counters.note_failure();
+        }
         self.0.sources.failure().or(report.failure).map_or(Ok(()), Err)
     }
 
@@ -113,7 +118,8 @@ impl Stream {
     }
 
     fn with_queue(context: &'static Context, queue: Queue) -> Self {
-        Self(Arc::new(Shared { context, queue, standing: Arc::default(), sources: Sources::default() }))
+        let (standing, sources, counters) = Default::default();
+        Self(Arc::new(Shared { context, queue, standing, sources, counters }))
     }
 
     pub(crate) fn context(&self) -> &'static Context {
@@ -122,6 +128,10 @@ impl Stream {
 
     pub(crate) fn queue(&self) -> &Queue {
         &self.0.queue
+    }
+
+    pub(crate) fn counters(&self) -> &Counters {
+        &self.0.counters
     }
 
     pub(crate) fn as_writer(&self) -> Writer {

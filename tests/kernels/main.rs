@@ -1,0 +1,3 @@
+//! `gpu-kernels` against std, on every device.
+
+mod reduce;
