@@ -1,48 +1,11 @@
 // Times CUB and plain CUDA C on the benchmark cases, with the measures of src/measure.rs.
 // Build: nvcc -O3 -std=c++17 --extended-lambda -arch=native cuda.cu
-#include <algorithm>
-#include <chrono>
-#include <cstdio>
 #include <cub/device/device_transform.cuh>
 #include <cub/version.cuh>
-#include <string>
-#include <vector>
 
-#define CHECK(call)                                                    \
-  if (cudaError_t error = (call)) {                                    \
-    fprintf(stderr, "line %d: %s\n", __LINE__, cudaGetErrorString(error)); \
-    exit(1);                                                           \
-  }
+#include "measure.cuh"
 
-static const size_t FLUSH_BYTES = 256 << 20;
-static cudaStream_t stream;
-static void *flush_area;
 static float *a, *b, *out;
-
-template <class F> void row(const std::string &name, const char *peer, const char *measure, int runs, F sample) {
-  std::vector<double> all(runs);
-  for (double &one : all) one = sample();
-  std::sort(all.begin(), all.end());
-  printf("%s\t%s\t%s\t%.2f\n", name.c_str(), peer, measure, all[runs / 2]);
-}
-
-template <class F> double wall(F work, int calls) {
-  auto start = std::chrono::steady_clock::now();
-  for (int i = 0; i < calls; i++) work();
-  CHECK(cudaStreamSynchronize(stream));
-  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() / calls;
-}
-
-template <class F> double on_device(F work) {
-  static cudaEvent_t start, stop;
-  if (!start) cudaEventCreate(&start), cudaEventCreate(&stop);
-  float milliseconds;
-  cudaMemsetAsync(flush_area, 0, FLUSH_BYTES, stream);
-  cudaEventRecord(start, stream), work(), cudaEventRecord(stop, stream);
-  CHECK(cudaEventSynchronize(stop));
-  cudaEventElapsedTime(&milliseconds, start, stop);
-  return milliseconds * 1e3;
-}
 
 // Every case computes out = of_a * a + of_b * b.
 __global__ void verify(const float *a, const float *b, const float *out, size_t n, float of_a, float of_b) {
@@ -97,8 +60,7 @@ static void transfers() {
 
 int main() {
   const size_t most = size_t(1) << 30;
-  CHECK(cudaStreamCreate(&stream));
-  CHECK(cudaMalloc(&flush_area, FLUSH_BYTES));
+  start_measuring();
   for (float **x : {&a, &b, &out}) CHECK(cudaMalloc(x, most * sizeof(float)));
   fill_uniform<<<most / 256, 256, 0, stream>>>(a, 1);
   fill_uniform<<<most / 256, 256, 0, stream>>>(b, most + 1);
