@@ -15,13 +15,16 @@ pub(crate) struct SharedMemory {
     pub offsets: Vec<u64>,
     /// The bytes of all that have a fixed size.
     pub fixed_bytes: u64,
+    /// The strictest alignment among them.
+    pub align: u64,
 }
 
 impl SharedMemory {
     pub fn new(kernel: &Kernel) -> Result<Self, Vec<Problem>> {
-        let mut layout = Self { offsets: vec![0; kernel.memories.len()], fixed_bytes: 0 };
+        let mut layout = Self { offsets: vec![0; kernel.memories.len()], fixed_bytes: 0, align: ALIGN };
         for (index, memory) in kernel.memories.iter().enumerate() {
             let Memory::Shared(Layout { size, align }, location) = *memory else { continue };
+            layout.align = layout.align.max(align);
             layout.offsets[index] = layout.fixed_bytes.next_multiple_of(align);
             layout.fixed_bytes = (layout.offsets[index] + size).next_multiple_of(ALIGN);
             if layout.fixed_bytes > LIMIT {

@@ -116,6 +116,11 @@ pub fn assembly<Operands, Results>(template: &str, operands: Operands, target: u
     only_in_kernels()
 }
 
+/// The results start as `state`. `{..}` names them all, and `{0}`, `{1}` and so on name the operands.
+pub fn assembly_in_place<State, Operands>(template: &str, state: State, operands: Operands, target: u32) -> State {
+    only_in_kernels()
+}
+
 pub fn has(target: u32) -> bool {
     false
 }

@@ -56,3 +56,23 @@ pub unsafe fn inline_ptx<Operands, Results>(
 ) -> Results {
     if has(target) { primitives::assembly(template, operands, target as u32) } else { portable(operands) }
 }
+
+/// As [`inline_ptx`], for instructions that update registers in place, such as the sums of a matrix product.
+///
+/// In `template`, `{..}` names all the scalars of `state`, joined by commas, and `{0}`, `{1}` and so on those of `operands`.
+///
+/// # Safety
+/// As for [`inline_ptx`].
+pub unsafe fn inline_ptx_in_place<State, Operands>(
+    target: Target,
+    template: &str,
+    state: State,
+    operands: Operands,
+    portable: impl FnOnce(State, Operands) -> State,
+) -> State {
+    if has(target) {
+        primitives::assembly_in_place(template, state, operands, target as u32)
+    } else {
+        portable(state, operands)
+    }
+}

@@ -28,6 +28,7 @@ use proc_macro::TokenStream;
 /// |---|---|
 /// | `block = 128`, `block = (32, 8)` | The threads of a block. With work loops the default is 256 |
 /// | `cluster = 2` | The blocks of a cluster, which needs sm_90 |
+/// | `resident = 2` | The blocks that must fit on a multiprocessor together, which caps their registers |
 /// | `fast_math` | Lets floats be contracted, and `f32` division, roots and elementary functions be approximated |
 /// | `for T in [f32, f64]` | The arguments that a generic parameter is compiled for |
 #[proc_macro_attribute]

@@ -50,6 +50,26 @@ fn a_short_circuit_reads_nothing() {
 }
 
 #[test]
+fn a_store_in_a_branch_does_not_stand_for_a_load() {
+    #[kernel]
+    fn halve(x: &mut [u32]) {
+        for i in grid(x.len()) {
+            if i % 3 == 0 {
+                x[i] = 0;
+            }
+            x[i] /= 2;
+        }
+    }
+
+    on_each_device(|device| {
+        let mut x = device.upload(&[2, 4, 6, 8, 10])?;
+        halve(device, &mut x)?;
+        assert_eq!(x.to_vec()?, [0, 2, 3, 0, 5]);
+        Ok(())
+    });
+}
+
+#[test]
 fn each_loop_covers_a_pair_once() {
     #[kernel(block = 64)]
     fn cover(rows: usize, cols: usize, out: &[Atomic<u32>]) {

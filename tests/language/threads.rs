@@ -257,7 +257,17 @@ fn inline_ptx_has_a_portable_form() {
         for i in grid(out.len()) {
             // SAFETY: the instruction touches only its operands.
             let swapped = unsafe { inline_ptx(Target::Sm80, "prmt.b32 {0}, {1}, 0, 0x0123;", x[i], u32::swap_bytes) };
-            out[i] = [swapped, target::has(Target::Sm80) as u32];
+            // SAFETY: as above.
+            let count = unsafe {
+                target::inline_ptx_in_place(
+                    Target::Sm80,
+                    "{{ add.u32 {..}, {..}, {0}; }}",
+                    x[i] & 1,
+                    1u32,
+                    |count, _| count,
+                )
+            };
+            out[i] = [swapped, count];
         }
     }
 

@@ -143,6 +143,7 @@ impl Builder {
                 let merged = self.binary(if matches!(operator, Offset) { Add } else { operator }, y, b);
                 self.binary(operator, x, merged)
             }
+            (ShiftLeft, _) if matches!(inner, ShiftRight) && y == b => self.with_constant(And, x, u64::MAX << bits),
             // `(x + 1) * 4` is `x * 4 + 4`.
             (Multiply, _) if matches!(inner, Add) && self.kernel.constant(y).is_some() => {
                 let (scaled, addend) = (self.binary(Multiply, x, b), self.binary(Multiply, y, b));

@@ -62,6 +62,10 @@ pub struct Interface {
     pub cluster: Option<u32>,
     /// Whether floats may be contracted, and divisions and roots approximated.
     pub fast_math: bool,
+    /// The blocks that must fit on a multiprocessor together, which caps their registers.
+    pub resident: Option<u32>,
+    /// The version of PTX that its inline PTX needs, times ten.
+    pub assembly_version: u32,
 }
 
 /// A parameter of a kernel.

@@ -122,6 +122,24 @@ impl<'a> Rewriter<'a> {
         self.out.end_scope();
     }
 
+    /// The copy of a label that is open.
+    pub fn label(&self, label: Label) -> Label {
+        self.labels[label.0]
+    }
+
+    /// Emits `body` for each outcome that a condition of the source can have.
+    pub fn branch(&mut self, condition: Value, body: &mut dyn FnMut(&mut Self, bool)) {
+        let condition = self.value(condition);
+        if let Some(truth) = self.out.known(condition) {
+            return body(self, truth == 1);
+        }
+        self.out.begin_if(condition);
+        body(self, true);
+        self.out.begin_else();
+        body(self, false);
+        self.out.end_if();
+    }
+
     /// Emits a counted loop that assigns what `like` does. `body` gets the index.
     pub fn counted(
         &mut self,
@@ -215,17 +233,9 @@ impl<'a> Rewriter<'a> {
                 self.define_all(results, &copies);
             }
             Action::If(condition, then, otherwise) => {
-                let condition = self.value(*condition);
-                match self.out.known(condition) {
-                    Some(truth) => self.list(pass, [otherwise, then][truth as usize]),
-                    None => {
-                        self.out.begin_if(condition);
-                        self.list(pass, then);
-                        self.out.begin_else();
-                        self.list(pass, otherwise);
-                        self.out.end_if();
-                    }
-                }
+                self.branch(*condition, &mut |rewriter, truth| {
+                    rewriter.list(pass, if truth { then } else { otherwise })
+                });
             }
             Action::Scope(label, body) => self.scope(*label, &mut |rewriter| rewriter.list(pass, body)),
             Action::Loop(the_loop) => self.copy_loop(pass, the_loop, the_loop.unroll, &|_| {}),

@@ -31,6 +31,8 @@ pub(crate) struct Stream {
     /// The slice whose length makes it safe to load what an iteration might not have.
     pub speculated_from: Option<u16>,
     root: Option<Root>,
+    /// What every path has written so far, and so need not be loaded.
+    settled: Vec<Field>,
 }
 
 /// The streams of a loop, or `None` if taking adjacent iterations would leave some access strided across threads.
@@ -64,8 +66,17 @@ pub(crate) fn find_streams(
         };
         let (base, offset) = kernel.displacement(access.address);
         let position = streams.iter().position(|stream| same_address(kernel, stream.base, base)).unwrap_or_else(|| {
-            let (read, written, guards) = (Vec::new(), Vec::new(), Vec::new());
-            streams.push(Stream { base, stride, read, written, guards, speculated_from: None, root: origin.root });
+            let (read, written, guards, settled) = Default::default();
+            streams.push(Stream {
+                base,
+                stride,
+                read,
+                written,
+                guards,
+                speculated_from: None,
+                root: origin.root,
+                settled,
+            });
             streams.len() - 1
         });
         let (stream, ty) = (&mut streams[position], kernel.ty(moved[0]));
@@ -73,9 +84,10 @@ pub(crate) fn find_streams(
             (0..moved.len() as i64).map(|lane| (offset + lane * i64::from(ty.size()), ty)).collect();
         if writes {
             let sure = |field: &Field| always || always_stores(kernel, &the_loop.body, base, field.0).0;
+            stream.settled.extend(fields.iter().filter(|_| always));
             fields.iter().all(sure).then(|| stream.written.extend(fields))?;
         } else {
-            let is_new = |field: &&Field| !stream.read.contains(field) && !stream.written.contains(field);
+            let is_new = |field: &&Field| !stream.read.contains(field) && !stream.settled.contains(field);
             if !always && fields.iter().any(|field| !stream.read.contains(field)) {
                 stream.speculated_from = Some(own_element_of(kernel, the_loop, base, &fields)?);
             }

@@ -1,11 +1,11 @@
 //! Makes sure that a kernel ends after a failure.
 //!
 //! A failed check only records its site, which keeps loads in flight and barriers whole. But the zeros that follow may
-//! keep a loop going for ever, so loops look for failures. A thread on its own leaves at once. Where threads wait for
-//! each other, leaving is a last resort, taken only by a thread that has looped for long.
+//! keep a loop going for ever, so loops look for failures, unless the launch alone gives them a modest bound. A thread
+//! on its own ends at once. Where threads wait for each other it skips loops that it runs alone, and ending is a last
+//! resort, taken only by a thread that has looped for long.
 
 use super::rewrite::{Pass, Rewriter};
-use super::unroll::count_iterations;
 use crate::analysis::sharing::{communicates, spins};
 use crate::build::Builder;
 use crate::ir::*;
@@ -17,8 +17,10 @@ pub(crate) struct Watch {
     /// Counts iterations, where threads wait for each other.
     iterations: Option<Variable>,
     spins: bool,
-    /// Whether a check can have run before the current statement.
-    after_check: bool,
+    /// Whether the thread can have failed by the current statement.
+    may_have_failed: bool,
+    /// Whether each value can differ after a failure.
+    depends_on_data: Vec<bool>,
 }
 
 impl Watch {
@@ -29,42 +31,89 @@ impl Watch {
             out.set(counter, zero);
             counter
         });
-        Self { iterations, spins: contains(&source.body, &spins), after_check: false }
+        let depends_on_data = vec![false; source.values.len()];
+        Self { iterations, spins: contains(&source.body, &spins), may_have_failed: false, depends_on_data }
+    }
+
+    fn exit_if_failed(&mut self, out: &mut Builder) {
+        if std::mem::take(&mut self.may_have_failed) {
+            exit_if_failed(out);
+        }
+    }
+
+    fn repeat(&mut self, rewriter: &mut Rewriter, the_loop: &Loop, is_spin: bool) {
+        let (body, has_check) = (&the_loop.body, contains(&the_loop.body, &is_check));
+        let is_modest = the_loop.counter.is_some_and(|counter| {
+            let [start, end, _] = rewriter.bounds(counter);
+            rewriter.out.range(end).high - rewriter.out.range(start).low <= u32::MAX.into()
+        });
+        let is_safe = is_modest && the_loop.counter.is_some_and(|counter| !self.depends_on_data[counter.end.0]);
+        let is_alone =
+            !contains(body, &|action| matches!(action, Action::Effect(_, it, _) if it.collective().is_some()));
+        if contains(body, &touches_memory_unchecked) || (!is_safe && self.iterations.is_none()) {
+            self.exit_if_failed(&mut rewriter.out);
+        }
+        let had_failed = self.may_have_failed;
+        self.may_have_failed |= has_check;
+        rewriter.also_assigned.extend(self.iterations);
+        match (self.iterations, the_loop.counter) {
+            (None, _) if has_check && !is_safe => rewriter.copy_loop(self, the_loop, the_loop.unroll, &exit_if_failed),
+            (Some(_), Some(counter)) if !is_safe && is_alone && (is_modest || has_check) => {
+                rewriter.scope(the_loop.label, &mut |rewriter| {
+                    let ([start, mut end, step], skip) = (rewriter.bounds(counter), rewriter.label(the_loop.label));
+                    if had_failed {
+                        let healthy = healthy(&mut rewriter.out);
+                        end = rewriter.out.select(healthy, end, start);
+                    }
+                    rewriter.counted(the_loop, the_loop.unroll, [start, end, step], None, &mut |rewriter, index| {
+                        rewriter.iteration(self, the_loop, index);
+                        if has_check {
+                            let failed = failed(&mut rewriter.out);
+                            rewriter.out.leave_if(failed, skip);
+                        }
+                    });
+                });
+            }
+            // An earlier kernel's failure can leave a spin waiting too.
+            (Some(counter), _) if is_spin || (rewriter.can_fail && !is_safe) => {
+                rewriter.copy_loop(self, the_loop, the_loop.unroll, &|out| look_now_and_then(out, counter));
+            }
+            _ => rewriter.copy_loop(self, the_loop, the_loop.unroll, &|_| {}),
+        }
+        self.may_have_failed = had_failed || has_check;
     }
 }
 
 impl Pass for Watch {
     fn statement(&mut self, rewriter: &mut Rewriter, statement: &Statement) {
-        match &statement.action {
-            Action::Check(..) => self.after_check = true,
-            Action::Effect(results, Effect::Healthy, _) if !self.after_check => {
+        let action = &statement.action;
+        let mut is_data = !matches!(action, Action::Let(_) | Action::Loop(_));
+        rewriter.source.operands(action, &mut |value| is_data |= self.depends_on_data[value.0]);
+        action.results().iter().for_each(|result| self.depends_on_data[result.0] = is_data);
+        let before = self.may_have_failed;
+        match action {
+            Action::Check(..) => self.may_have_failed = true,
+            Action::Effect(results, Effect::Healthy, _) if !before => {
                 return rewriter.define(results[0], rewriter.out.boolean(true));
             }
-            // Inline PTX may rely on any check before it.
-            Action::Effect(_, Effect::Assembly(_), _) if self.after_check => exit_if_failed(&mut rewriter.out),
+            _ if touches_memory_unchecked(action) => self.exit_if_failed(&mut rewriter.out),
             // The thread that this one is about to wait for may be spinning on a store that was dropped.
-            Action::Effect(_, effect, _) if self.after_check && self.spins && effect.collective().is_some() => {
+            Action::Effect(_, effect, _) if before && self.spins && effect.collective().is_some() => {
                 rewriter.out.effect(Effect::Report, Vec::new(), &[]);
             }
-            Action::Loop(the_loop) => {
-                let bounds = the_loop.counter.map(|it| [it.start, it.end, it.step]);
-                let is_fixed =
-                    bounds.and_then(|it| count_iterations(rewriter.source, it)).is_some_and(|it| it <= PATIENCE);
-                let has_check = contains(&the_loop.body, &is_check);
-                if self.after_check && !is_fixed && self.iterations.is_none() {
-                    exit_if_failed(&mut rewriter.out);
-                }
-                self.after_check |= has_check;
-                rewriter.also_assigned.extend(self.iterations);
-                let iterations = self.iterations;
-                // An earlier kernel's failure can leave a spin waiting too.
-                let looks = (rewriter.can_fail && !is_fixed) || spins(&statement.action);
-                let tail = |out: &mut Builder| match iterations {
-                    Some(counter) if looks => look_now_and_then(out, counter),
-                    None if has_check => exit_if_failed(out),
-                    _ => {}
-                };
-                return rewriter.copy_loop(self, the_loop, the_loop.unroll, &tail);
+            Action::Loop(the_loop) => return self.repeat(rewriter, the_loop, spins(action)),
+            Action::If(condition, then, otherwise) => {
+                let mut after = false;
+                rewriter.branch(*condition, &mut |rewriter, truth| {
+                    self.may_have_failed = before;
+                    rewriter.list(self, if truth { then } else { otherwise });
+                    after |= self.may_have_failed;
+                });
+                return self.may_have_failed = after;
+            }
+            Action::Scope(_, body) => {
+                rewriter.copy(self, statement);
+                return self.may_have_failed = before || contains(body, &is_check);
             }
             _ => {}
         }
@@ -76,6 +125,20 @@ fn is_check(action: &Action) -> bool {
     matches!(action, Action::Check(..))
 }
 
+/// Such inline PTX may rely on any check before it.
+fn touches_memory_unchecked(action: &Action) -> bool {
+    matches!(action, Action::Effect(_, Effect::Assembly(text), _) if text.contains('['))
+}
+
+fn healthy(out: &mut Builder) -> Value {
+    out.effect(Effect::Healthy, Vec::new(), &[Type::Bool])[0]
+}
+
+fn failed(out: &mut Builder) -> Value {
+    let healthy = healthy(out);
+    out.unary(Operator::Not, healthy)
+}
+
 fn exit_if(out: &mut Builder, condition: Value) {
     out.begin_if(condition);
     out.effect(Effect::Exit, Vec::new(), &[]);
@@ -83,8 +146,7 @@ fn exit_if(out: &mut Builder, condition: Value) {
 }
 
 fn exit_if_failed(out: &mut Builder) {
-    let healthy = out.effect(Effect::Healthy, Vec::new(), &[Type::Bool])[0];
-    let failed = out.unary(Operator::Not, healthy);
+    let failed = failed(out);
     exit_if(out, failed);
 }
 

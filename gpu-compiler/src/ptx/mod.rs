@@ -18,6 +18,7 @@ pub(crate) fn print(kernel: Verified, target: Target, shared: &SharedMemory, lin
     let kernel = kernel.kernel();
     let mut printer = Printer {
         kernel,
+        target,
         origins: Origins::new(kernel),
         shared,
         lines,
@@ -33,11 +34,12 @@ pub(crate) fn print(kernel: Verified, target: Target, shared: &SharedMemory, lin
     };
     printer.prologue();
     printer.list(&kernel.body);
-    printer.module(target)
+    printer.module()
 }
 
 struct Printer<'a> {
     kernel: &'a Kernel,
+    target: Target,
     origins: Origins,
     shared: &'a SharedMemory,
     lines: &'a [Line],

@@ -25,8 +25,9 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn module(mut self, target: Target) -> String {
-        let Interface { entry, parameters, block, cluster, .. } = &self.kernel.interface;
+    pub(super) fn module(mut self) -> String {
+        let target = self.target;
+        let Interface { entry, parameters, block, cluster, resident, .. } = &self.kernel.interface;
         self.epilogue();
         let body = take(&mut self.text);
         emit!(
@@ -44,6 +45,9 @@ impl Printer<'_> {
         emit!(self, "\t.param .align {} .b8 hidden[{}]\n)", align_of::<Hidden>(), size_of::<Hidden>());
         if let Some([x, y, z]) = block {
             emit!(self, ".maxntid {x}, {y}, {z}");
+        }
+        if let (Some(blocks), Some(_)) = (resident, block) {
+            emit!(self, ".minnctapersm {blocks}");
         }
         if let Some(blocks) = cluster {
             emit!(self, ".reqnctapercluster {blocks}, 1, 1");
@@ -83,18 +87,21 @@ impl Printer<'_> {
     }
 
     /// The oldest version of PTX that knows the target. Inline PTX gets at least what the oldest usable driver has.
-    fn version(&self, target: Target) -> &'static str {
-        let has_assembly = self.kernel.has_effect(&|effect| matches!(effect, Effect::Assembly(_)));
-        match target.sm {
-            101.. => "8.7",
-            100 => "8.6",
-            _ if target.specific || has_assembly => "8.0",
-            87.. => "7.8",
-            81.. => "7.1",
-            80 => "7.0",
-            71.. => "6.3",
-            _ => "6.0",
+    fn version(&self, target: Target) -> String {
+        let mut version = match target.sm {
+            101.. => 87,
+            100 => 86,
+            _ if target.specific => 80,
+            87.. => 78,
+            81.. => 71,
+            80 => 70,
+            71.. => 63,
+            _ => 60,
+        };
+        if self.kernel.has_effect(&|effect| matches!(effect, Effect::Assembly(_))) {
+            version = version.max(80).max(self.kernel.interface.assembly_version);
         }
+        format!("{}.{}", version / 10, version % 10)
     }
 
     fn leaf(&mut self, &Definition { ty, operator, .. }: &Definition) -> String {
@@ -161,7 +168,7 @@ impl Printer<'_> {
             }
             Memory::Shared(..) | Memory::DynamicShared => {
                 if !self.declarations.contains("$requested") {
-                    _ = writeln!(self.declarations, ".extern .shared .align {ALIGN} .b8 $requested[];");
+                    _ = writeln!(self.declarations, ".extern .shared .align {} .b8 $requested[];", self.shared.align);
                 }
                 let offset = if all_requested { self.shared.offsets[index] } else { 0 };
                 return emit!(self, "\tmov.u64 {register}, $requested;\n\tadd.u64 {register}, {register}, {offset};");

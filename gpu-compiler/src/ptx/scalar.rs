@@ -55,6 +55,13 @@ impl Printer<'_> {
             Divide => ("div", if ty.is_float() { ".rn." } else { "." }, number),
             Remainder => ("rem", ".", number),
             And => ("and", ".", raw),
+            Or if let Some((kind, low, high)) = self
+                .packed_halves(operands[0], operands[1])
+                .or_else(|| self.packed_halves(operands[1], operands[0])) =>
+            {
+                let [to, low, high] = [value, low, high].map(|value| &self.values[value.0]);
+                return emit!(self, "\tcvt.rn.{kind}x2.f32 {to}, {high}, {low};");
+            }
             Or => ("or", ".", raw),
             Xor => ("xor", ".", raw),
             ShiftLeft => ("shl", ".", raw),
@@ -81,6 +88,24 @@ impl Printer<'_> {
         {
             emit!(self, "\tcvt.{0}.{1} {2}, {2};", computed(ty), stored(ty), self.values[value.0]);
         }
+    }
+
+    /// The kind and the sources of two floats that are rounded to 16 bits each, if these are their places in a word.
+    fn packed_halves(&self, low: Value, high: Value) -> Option<(&'static str, Value, Value)> {
+        let Definition { ty: Type::U32, operator: ShiftLeft, operands: [high, shift, _] } = self.kernel.values[high.0]
+        else {
+            return None;
+        };
+        let rounded = |widened: Value| {
+            let Definition { operator: Cast, operands: [half, ..], .. } = self.kernel.values[widened.0] else {
+                return None;
+            };
+            let Definition { operator, operands: [single, ..], .. } = self.kernel.values[half.0];
+            matches!(operator, SingleToHalf | SingleToBrain).then_some((operator, single))
+        };
+        let ((kind, low), (other_kind, high)) = rounded(low).zip(rounded(high))?;
+        let fits = self.target.sm >= 80 && kind == other_kind && self.kernel.constant(shift) == Some(16);
+        fits.then_some((if kind == SingleToHalf { "f16" } else { "bf16" }, low, high))
     }
 
     fn is_one(&self, value: Value) -> bool {

@@ -51,7 +51,13 @@ impl Finder<'_> {
         match &*syntax {
             Syntax::Function { attributes, signature, body } => {
                 if let Ok(options) = Options::of(attributes) {
-                    options.block.iter().flatten().chain(&options.cluster).for_each(|it| self.visit_expr(it));
+                    options
+                        .block
+                        .iter()
+                        .flatten()
+                        .chain(&options.cluster)
+                        .chain(&options.resident)
+                        .for_each(|it| self.visit_expr(it));
                     options.instances.iter().flat_map(|it| &it.1).for_each(|it| self.visit_generic_argument(it));
                 }
                 signature.inputs.iter().for_each(|input| self.visit_fn_arg(input));

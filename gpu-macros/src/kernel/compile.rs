@@ -81,6 +81,8 @@ impl Request<'_> {
             .as_ref()
             .map(|it| number(it, CLUSTER_LIMIT, "a cluster has 1 to 8 blocks"))
             .transpose()?;
+        let resident =
+            self.options.resident.as_ref().map(|it| number(it, 32, "1 to 32 blocks can be resident")).transpose()?;
         let mut block = None;
         for (axis, side) in self.options.block.iter().flatten().enumerate() {
             let shape: &mut [u32; 3] = block.get_or_insert([1; 3]);
@@ -92,7 +94,7 @@ impl Request<'_> {
         // PTX is ASCII.
         let plain = |letter: char| if letter.is_ascii() { letter.to_string() } else { format!("u{:x}", letter as u32) };
         let entry = self.name.unraw().to_string().chars().map(plain).collect();
-        Ok(Interface { entry, parameters: Vec::new(), block, cluster, fast_math: self.options.fast_math })
+        Ok(Interface { entry, block, cluster, resident, fast_math: self.options.fast_math, ..Interface::default() })
     }
 
     fn describe_kernel(

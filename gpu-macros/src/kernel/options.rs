@@ -8,6 +8,7 @@ use syn::{Attribute, Expr, GenericArgument, Path, Token, Visibility};
 pub(crate) struct Options {
     pub block: Option<Vec<Expr>>,
     pub cluster: Option<Expr>,
+    pub resident: Option<Expr>,
     pub fast_math: bool,
     /// The arguments listed for each generic parameter.
     pub instances: Vec<(Ident, Vec<GenericArgument>)>,
@@ -42,6 +43,7 @@ impl Options {
         let value = || input.parse::<Token![=]>().and_then(|_| input.parse::<Expr>());
         match &*name.to_string() {
             "fast_math" => self.fast_math = true,
+            "resident" => self.resident = Some(value()?),
             "cluster" => self.cluster = Some(value()?),
             "block" => {
                 self.block = Some(match value()? {
@@ -50,7 +52,7 @@ impl Options {
                 });
             }
             _ => {
-                let message = "a kernel's options are `block = N`, `cluster = N`, `fast_math` and `for T in [..]`";
+                let message = "a kernel's options are `block = N`, `cluster = N`, `resident = N`, `fast_math` and `for T in [..]`";
                 return Err(syn::Error::new(name.span(), message));
             }
         }

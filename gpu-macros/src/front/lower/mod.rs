@@ -7,6 +7,7 @@
 //! After a failed check a thread goes on, with zeros for what it lacks. So zeros must be safe in every type: a reference
 //! carries a flag that guards its accesses, and a slice its length.
 
+mod assembly;
 mod call;
 mod constant;
 mod control;

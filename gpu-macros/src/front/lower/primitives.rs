@@ -1,10 +1,10 @@
 //! The closed set of functions that the compiler implements itself. All the rest of the library is written over them.
 
 use gpu_compiler::ir::{
-    self, Access, Approximation, Atomic, Effect, Level, Memory, Operator, Ordering, Shuffle, Special, Target, Type,
-    Value,
+    self, Access, Approximation, Atomic, Effect, Level, Memory, Operator, Ordering, Shuffle, Special, Type, Value,
 };
 
+use super::assembly::target;
 use super::place::Place;
 use super::{Leaf, Leaves, Lowerer};
 use crate::front::items::ItemId;
@@ -22,7 +22,7 @@ const ATOMICS: [Atomic; 10] = {
 const ORDERINGS: [Ordering; 5] =
     [Ordering::Relaxed, Ordering::Release, Ordering::Acquire, Ordering::AcqRel, Ordering::SeqCst];
 
-type Arguments<'a> = &'a [(Leaves, &'a Ty)];
+pub(super) type Arguments<'a> = &'a [(Leaves, &'a Ty)];
 
 impl Lowerer<'_> {
     pub(super) fn is_primitive(&self, function: ItemId) -> bool {
@@ -132,7 +132,10 @@ impl Lowerer<'_> {
                 return self.map_scalars(&arguments[1], &mut |lowerer, value| lowerer.shuffle(kind, value, selector));
             }
             "atomic" => return self.atomic(arguments, result),
-            "assembly" => return self.assembly(arguments, result),
+            "assembly" => return self.assembly(self.text(arguments)?, None, &arguments[1..], result),
+            "assembly_in_place" => {
+                return self.assembly(self.text(arguments)?, Some(&arguments[1].0), &arguments[2..], result);
+            }
             _ => return self.memory_primitive(name, arguments, result),
         }
         self.undefined(result)
@@ -147,8 +150,8 @@ impl Lowerer<'_> {
         match name {
             "shared" | "dynamic_shared" => {
                 let shape = self.shape(&element)?;
-                if shape.has_reference || shape.layout.align > 16 {
-                    let message = "shared memory cannot hold references, or types aligned to more than 16 bytes\nStore indices instead.";
+                if shape.has_reference || shape.layout.align > if name == "shared" { 1024 } else { 16 } {
+                    let message = "shared memory cannot hold references, or types aligned past 1024 bytes (16 if dynamic)\nStore indices instead.";
                     return Err(Error::refused(self.span(), message));
                 }
                 if name == "shared" {
@@ -194,7 +197,7 @@ impl Lowerer<'_> {
     }
 
     /// An argument that must be a constant.
-    fn choice(&mut self, arguments: Arguments, position: usize) -> Result<usize> {
+    pub(super) fn choice(&mut self, arguments: Arguments, position: usize) -> Result<usize> {
         let value = self.number(arguments, position)?;
         Ok(self.out.known(value).ok_or_else(|| Error::refused(self.span(), "this argument must be a constant"))?
             as usize)
@@ -271,40 +274,6 @@ impl Lowerer<'_> {
         );
         Ok(vec![old.first().map_or(Leaf::Undefined, |old| Leaf::Value(self.out.convert(Operator::Bitcast, *old, ty)))])
     }
-
-    /// `(template, operands, target)`. A reference is passed as its generic address.
-    fn assembly(&mut self, arguments: Arguments, result: &Ty) -> Result<Leaves> {
-        let (template, scalars) = (self.text(arguments)?, self.disassemble(&arguments[1].0, arguments[1].1)?);
-        let follows_pointer = |position: usize| position > 0 && self.out.ty(scalars[position - 1]) == Type::Pointer;
-        let operands: Vec<Value> =
-            (0..scalars.len()).filter(|it| !follows_pointer(*it)).map(|it| scalars[it]).collect();
-        let results: Vec<Type> = self.scalars(result)?.into_iter().map(|field| field.1).collect();
-        let target = target(self.choice(arguments, 2)?);
-        check_assembly(&template, results.len() + operands.len(), target)
-            .map_err(|message| Error::refused(self.span(), message))?;
-        let mut values = self.out.effect(Effect::Assembly(template), operands, &results).into_iter();
-        self.assemble(result, &mut |_, _| values.next().expect("the type has these scalars"))
-    }
-}
-
-/// From the discriminant of a `gpu_language::target::Target`.
-fn target(code: usize) -> Target {
-    Target { sm: code as u16 / 10, specific: code % 10 == 1 }
-}
-
-fn check_assembly(template: &str, operands: usize, target: Target) -> std::result::Result<(), String> {
-    let names: Vec<String> = (0..operands).map(|position| format!("%operand{position}")).collect();
-    let text = ir::fill(template, &names).ok_or_else(|| {
-        format!("a brace in this PTX names none of its {operands} results and operands\nNumber them from `{{0}}`, and write PTX's own braces twice.")
-    })?;
-    let checked = gpu_compiler::syntax::check_fragment(&text, &Vec::from_iter(names.iter().map(String::as_str)));
-    let needed = checked.map_err(|errors| format!("in this PTX, {}", errors[0].message))?.needs.sm;
-    if needed > target.sm.into() {
-        return Err(format!(
-            "this PTX needs sm_{needed}\nGive `Target::Sm{needed}`, so that older GPUs run the portable code."
-        ));
-    }
-    Ok(())
 }
 
 fn operator(name: &str) -> Option<Operator> {
