@@ -10,7 +10,9 @@ use crate::operator::{Operator, Sum};
 const MOST_BLOCKS: usize = 4096;
 
 /// Sets `out[0]` to the sum of `x`.
-pub fn sum(launcher: impl Launcher, x: impl AsView<f32>, out: impl AsViewMut<f32>) -> Result<()> {
+pub fn sum(launcher: impl Launcher, x: impl AsView<f32>, mut out: impl AsViewMut<f32>) -> Result<()> {
+    let written = out.as_view().len().min(1);
+    launcher.discard(out.as_view_mut().slice_mut(..written))?;
     let partials = launcher.scratch(MOST_BLOCKS)?;
     launcher.with_counters(1, |arrivals| reduce_all::<f32, Sum>(launcher, x, partials, arrivals, out))
 }

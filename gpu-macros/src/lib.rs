@@ -71,8 +71,9 @@ pub fn __resume(state: TokenStream) -> TokenStream {
 /// ```
 ///
 /// A node `f(a, &mut b) -> c` is the call `f(&builder, &a, &mut b, &mut c)`, so any function that takes a launcher can
-/// be one. A pin after an arrow starts each run at zero, and an input declared `mut` can be changed in place. The
-/// lowercase names in lengths are the parameters of `build`, in order of appearance.
+/// be one, and so can another graph. A pin after an arrow starts at zero, and an input declared `mut` can be changed in
+/// place. The lowercase names in lengths are the parameters of `build`, in order of appearance. The manual's page on
+/// graphs has chains, state, loops, groups, options and host functions.
 #[proc_macro]
 pub fn graph(input: TokenStream) -> TokenStream {
     graph::expand(input.into()).into()

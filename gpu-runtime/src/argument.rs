@@ -82,7 +82,15 @@ impl<'a> Argument<'a> {
     }
 
     pub(crate) fn new<T: 'static>(value: Value<'a>) -> Self {
-        Self { value, element: ElementType::of::<T>, not_sync: PhantomData }
+        Self::erased(value, ElementType::of::<T>)
+    }
+
+    pub(crate) fn erased(value: Value<'a>, element: fn() -> ElementType) -> Self {
+        Self { value, element, not_sync: PhantomData }
+    }
+
+    pub(crate) fn reborrow(&self) -> Argument<'_> {
+        Self::erased(self.value, self.element)
     }
 }
 

@@ -30,6 +30,11 @@ impl Counters {
         (shelf.block, shelf.failures) = (None, shelf.failures + 1);
     }
 
+    /// How many failures there have been. A graph zeroes its own counters when this changes.
+    pub fn failures(&self) -> u64 {
+        lock(&self.0).failures
+    }
+
     pub fn lend<T: Pod>(
         &self,
         stream: &Stream,

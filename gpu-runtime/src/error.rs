@@ -81,6 +81,18 @@ pub enum Error {
         /// What failed.
         message: String,
     },
+    /// A host function of a graph returned an error, or panicked.
+    HostFailed {
+        /// The text of that.
+        message: String,
+    },
+    /// Something went wrong in one node of a graph.
+    InNode {
+        /// The graph's name and the node's path, joined by `/`.
+        path: String,
+        /// What went wrong.
+        error: Box<Error>,
+    },
     /// The simulator found a race, a bad access or a deadlock, or met an instruction that it lacks.
     Simulator {
         /// The kernel's name.
@@ -126,6 +138,20 @@ impl Error {
         Self::BadArgument { callee: callee.into(), parameter: parameter.into(), reason: reason.into() }
     }
 
+    /// Names the parameter at `index`, or gives that number if it has no name.
+    pub(crate) fn bad_argument_at(callee: &str, parameters: &[&str], index: usize, reason: impl Into<String>) -> Self {
+        let parameter = parameters.get(index).map_or_else(|| index.to_string(), |&name| name.into());
+        Self::bad_argument(callee, &parameter, reason)
+    }
+
+    /// Says which node it comes from, unless a node inside that one has.
+    pub(crate) fn in_node(self, graph: &str, node: &str) -> Self {
+        match self {
+            Self::InNode { .. } => self,
+            error => Self::InNode { path: format!("{graph}/{node}"), error: Box::new(error) },
+        }
+    }
+
     pub(crate) fn bad_launch(kernel: &str, reason: impl Into<String>) -> Self {
         Self::BadLaunch { kernel: kernel.into(), reason: reason.into() }
     }
@@ -168,6 +194,8 @@ impl fmt::Display for Error {
             Self::KernelFailed { kernel, file, line, message } => {
                 write!(f, "kernel `{kernel}` failed at {file}:{line}: {message}")
             }
+            Self::HostFailed { message } => write!(f, "the host function failed: {message}"),
+            Self::InNode { path, error } => write!(f, "in node `{path}`: {error}"),
             Self::Simulator { kernel, fault } => write!(f, "the simulator stopped kernel `{kernel}`: {fault}"),
             Self::File { path, reason } => write!(f, "can't read {}: {reason}", path.display()),
             Self::Compile { log } => write!(f, "compilation failed:\n{log}"),

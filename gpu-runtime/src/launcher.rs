@@ -6,6 +6,7 @@ use bytemuck::Pod;
 
 use crate::argument::Argument;
 use crate::function::Function;
+use crate::graph::PinKind;
 use crate::kernel::{Kernel, NoGrid};
 use crate::memory::Region;
 use crate::operation::Operation;
@@ -31,11 +32,16 @@ pub trait Launcher: Copy {
         Shaped { launcher: self, shape }
     }
 
+    /// The [option](crate::Options) of that type, of the graph node that is being recorded. A plain call has none.
+    fn option<T: Clone + 'static>(self) -> Option<T> {
+        if let Sink::Record(builder) = self.target().sink { builder.current_option() } else { None }
+    }
+
     /// Temporary memory, whose contents start unspecified.
     fn scratch<T: Pod>(self, len: usize) -> Result<Buffer<T>> {
         match self.target().sink {
             Sink::Run(stream) => stream.unspecified(len),
-            Sink::Record(builder) => builder.unspecified(len),
+            Sink::Record(builder) => builder.declare(PinKind::Uninitialized, "scratch", len),
         }
     }
 
@@ -46,7 +52,16 @@ pub trait Launcher: Copy {
     fn with_counters<T: Pod>(self, len: usize, work: impl FnOnce(ViewMut<'_, T>) -> Result<()>) -> Result<()> {
         match self.target().sink {
             Sink::Run(stream) => stream.counters().lend(stream, len, work),
-            Sink::Record(builder) => work(builder.intermediate("counters", len)?.as_view_mut()),
+            Sink::Record(builder) => work(builder.counters(len)?.as_view_mut()),
+        }
+    }
+
+    /// Makes the contents of `memory` unspecified, at no cost. Before a kernel that writes all of it, where the compiler
+    /// can't prove that, this spares a graph from zeroing it first.
+    fn discard<T: Pod>(self, mut memory: impl AsViewMut<T>) -> Result<()> {
+        match self.target().sink {
+            Sink::Run(_) => Ok(()),
+            Sink::Record(builder) => builder.record_discard(memory.as_view_mut().0.region),
         }
     }
 
@@ -93,7 +108,10 @@ pub unsafe fn launch(
     blocks: Result<u64, NoGrid>,
     arguments: &[Argument<'_>],
 ) -> Result<()> {
-    target.launch(target.sink.stream().context().function(kernel)?, blocks, arguments)
+    match target.sink {
+        Sink::Run(stream) => target.launch(stream.context().function(kernel)?, blocks, arguments),
+        Sink::Record(builder) => builder.record_kernel(kernel, target.shape, blocks, arguments),
+    }
 }
 
 impl Target<'_> {
@@ -178,7 +196,7 @@ impl Launcher for &Device {
 
 impl Launcher for &GraphBuilder {
     fn target(&self) -> Target<'_> {
-        Target { sink: Sink::Record(self), shape: None }
+        Target { sink: Sink::Record(self), shape: self.current_option() }
     }
 }
 

@@ -15,7 +15,7 @@ mod dump;
 mod error;
 mod event;
 mod function;
-mod graph;
+pub mod graph;
 mod host;
 mod immediate;
 mod kernel;
@@ -40,12 +40,13 @@ mod view;
 pub use argument::{Argument, Scalar};
 pub use buffer::Buffer;
 pub use bytemuck::{self, Pod, Zeroable};
+pub use compiled::Instance;
 pub use device::{Device, DeviceKind};
 pub use error::{Error, Result};
 pub use event::{Event, EventFuture};
 pub use gpu_language::prelude::*;
 pub use gpu_macros::*;
-pub use graph::{Graph, GraphBuilder, ScalarPin};
+pub use graph::{Graph, GraphBuilder, Optimize, Options, ScalarPin};
 pub use half::{self, bf16, f16};
 pub use launcher::{Launcher, Shaped};
 pub use layout::{Field, Layout, Padding};
@@ -65,8 +66,9 @@ pub mod prelude {
     pub use gpu_language::prelude::*;
     pub use gpu_macros::*;
 
-    pub use crate::{GraphBuilder, bf16, f16};
+    pub use crate::graph::{Fuse, GraphBuilder, Keep, Optimize, Options, Overlap};
     pub use crate::{Layout, Padding, field};
+    pub use crate::{bf16, f16};
 }
 
 /// What the code that the macros generate is written against. It is no part of the stable API.
@@ -75,7 +77,6 @@ pub mod __private {
     pub use gpu_compiler::abi;
 
     pub use crate::compiled::{Compiled, Instance, Parameter};
-    pub use crate::graph::pin_len;
     pub use crate::kernel::{Code, Kernel, NoGrid, Site, SiteKind, Variant};
     pub use crate::launcher::launch;
     pub use crate::shape::Rules;

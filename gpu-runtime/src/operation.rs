@@ -62,11 +62,7 @@ impl Operation {
             Self::Fill { .. } => ("fill", &["destination"]),
             Self::Copy => ("copy", &["source", "destination"]),
         };
-        Error::bad_argument(
-            callee,
-            &parameters.get(index).map_or_else(|| index.to_string(), |&name| name.into()),
-            reason,
-        )
+        Error::bad_argument_at(callee, parameters, index, reason)
     }
 
     /// Lays `arguments` out in `parameters`. `address` gives a slice's address, or refuses an argument; it is told the

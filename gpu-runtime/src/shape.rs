@@ -108,6 +108,11 @@ pub(crate) struct Capacity {
     pub resident_blocks: u32,
 }
 
+impl Capacity {
+    /// What every device allows a kernel that is not cooperative.
+    pub const LEAST: Self = Self { shared_bytes: 48 << 10, resident_blocks: 0 };
+}
+
 impl Rules {
     /// Any shape, in blocks of 256 threads unless it says otherwise.
     pub const DEFAULT: Self = Self {

@@ -2,7 +2,6 @@
 
 mod allocations;
 mod buffers;
-mod graphs;
 mod kernels;
 mod launches;
 mod modules;

@@ -92,7 +92,7 @@ fn a_graph_keeps_an_entry_loaded() -> Result<()> {
         apply(&multiply, &builder, &mut builder.in_place("x", 2)?, 5)?;
         drop(multiply);
         let mut x = device.upload(&[1u32, 2])?;
-        builder.build().run(&[Argument::view_mut(x.as_view_mut())])?;
+        builder.build()?.run(&[Argument::view_mut(x.as_view_mut())])?;
         assert_eq!(x.to_vec()?, [5, 10], "on {device}");
     }
     Ok(())

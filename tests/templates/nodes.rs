@@ -126,8 +126,8 @@ graph! {
     }
 }
 
-fn add_three(launcher: impl Launcher, x: impl AsView<f32>, y: impl AsViewMut<f32>) -> Result<()> {
-    accumulate::<f32, 3>(launcher, x, y)
+fn add_three(launcher: impl Launcher, x: impl AsView<f32>, mut y: impl AsViewMut<f32>) -> Result<()> {
+    accumulate::<f32, 3>(launcher, x.as_view(), y.as_view_mut())
 }
 
 #[test]

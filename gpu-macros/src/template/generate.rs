@@ -54,13 +54,15 @@ fn fragment(item: &Item, parameters: &[(Ident, Option<Type>)], source: &Source, 
 /// The struct that shares the node's name, and holds its text and its pins.
 fn constants(item: &Item, node: &Node, context: &mut Context) -> TokenStream {
     let Item { visibility, name, generics, .. } = item;
-    let (mut texts, mut sources) = (Vec::new(), Vec::new());
+    let (mut texts, mut sources, mut rewritten) = (Vec::new(), Vec::new(), Vec::new());
     for (language, parts, needs) in node_texts(item, node, context) {
         let statements = statements(&parts, needs, "", context);
         let (runtime, constant) = (&context.runtime, if language == Language::Ptx { "PTX" } else { "CUDA" });
         let (constant, variant) = (format_ident!("{constant}"), language_name(language));
         texts.push(text_constant(item, &constant, language, &statements, runtime));
         sources.push(quote!(#runtime::Source::#variant(Self::#constant)));
+        let (write, measured) = (helper_name("write", &constant), format_ident!("MEASURED_{constant}"));
+        rewritten.push(quote!(Self::#measured.rewrite(|text| Self::#write(text, pins))));
     }
     let (runtime, links) = (&context.runtime, &node.links);
     let pins = node.pins.iter().filter_map(|pin| {
@@ -101,6 +103,7 @@ fn constants(item: &Item, node: &Node, context: &mut Context) -> TokenStream {
             pub const ENTRIES: &'static [&'static str] = &[#(#entries),*];
             const SOURCES: &'static [#runtime::Source<'static>] = &[#(#sources,)* #(#links),*];
             const KERNELS: &'static [#runtime::__private::Kernel] = &[#(#kernels),*];
+            const REWRITE: #runtime::template::Rewrite = |pins| ::std::vec![#(#rewritten),*];
             #(#texts)*
         }
     }
@@ -162,9 +165,8 @@ fn text_constant(
     runtime: &TokenStream,
 ) -> TokenStream {
     let (text, pins, language) = (text_variable(), pins_variable(), language_path(language, runtime));
-    let lower = constant.to_string().to_lowercase();
     let (write, fill, measured) =
-        (format_ident!("write_{lower}"), format_ident!("fill_{lower}"), format_ident!("MEASURED_{constant}"));
+        (helper_name("write", constant), helper_name("fill", constant), format_ident!("MEASURED_{constant}"));
     let (name, capacities) = (&item.name, CAPACITIES);
     let choice = if item.generics.params.is_empty() {
         quote!(const { &Self::#fill::<{ #name::#measured.room_needed() }>() }.as_str())
@@ -196,6 +198,10 @@ fn text_constant(
             #statements
         }
     }
+}
+
+fn helper_name(verb: &str, constant: &Ident) -> Ident {
+    format_ident!("{verb}_{}", constant.to_string().to_lowercase())
 }
 
 fn language_name(language: Language) -> Ident {

@@ -8,11 +8,12 @@ use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Error, Expr, Result, Token};
+use syn::{Error, Expr, Result, Token, Type};
 
 use super::Context;
 use super::body::is_mark;
 use super::parse::{Form, Item, Node, Parameter};
+use crate::graph::is_fixed;
 
 pub fn generate(item: &Item, node: &Node, context: &mut Context) -> TokenStream {
     let Item { attributes, visibility, name, generics, .. } = item;
@@ -55,15 +56,30 @@ pub fn generate(item: &Item, node: &Node, context: &mut Context) -> TokenStream 
                 after.extend(is_mutable.then(|| quote!(#block.take(#index, #own)?;)));
             }
         }
-        parameters.push(quote!(#mutability #name: impl #runtime::#bound<#element>));
+        let length = match form {
+            Form::Fixed { ty, .. } => match &**ty {
+                Type::Array(array) => is_fixed(&array.len, generics).then(|| array.len.to_token_stream()),
+                _ => Some(quote!(1)),
+            },
+            _ => None,
+        };
+        let length = length.map(|length| quote!(+ #runtime::graph::HasLength<{ #length }>));
+        parameters.push(quote!(#mutability #name: impl #runtime::#bound<#element> #length));
     }
+    // Offsets that the launches compute with can't be moved.
+    let uses_offset =
+        |pin: &Parameter| matches!(pin.form, Form::Fixed { .. }) && mentions(node.launches.clone(), &pin.name);
+    let rewrite = match node.pins.iter().any(uses_offset) || mentions(node.launches.clone(), "PINS") {
+        true => quote!(::core::option::Option::None),
+        false => quote!(::core::option::Option::Some(#constants::REWRITE)),
+    };
     let (label, conditions) = (name.unraw().to_string(), &generics.where_clause);
     quote! {
         #(#attributes)*
         #[allow(clippy::too_many_arguments, clippy::redundant_closure_call)]
         #visibility fn #name #generics(launcher: impl #runtime::Launcher, #(#parameters),*) -> #runtime::Result<()> #conditions {
             let #run = #runtime::template::Node::new(#label, #runtime::Launcher::target(&launcher))?;
-            #[allow(unused)] let mut #block = #runtime::template::Block::new(#run, #constants::PINS)?;
+            #[allow(unused)] let mut #block = #runtime::template::Block::new(#run, #constants::PINS, #rewrite)?;
             #[allow(unused)] let require = |holds: bool, reason: &str| #run.require(holds, reason);
             #(#before)*
             (|| -> #runtime::Result<()> {
@@ -74,6 +90,17 @@ pub fn generate(item: &Item, node: &Node, context: &mut Context) -> TokenStream 
             ::core::result::Result::Ok(())
         }
     }
+}
+
+fn mentions<Name: ?Sized>(tokens: TokenStream, name: &Name) -> bool
+where
+    Ident: PartialEq<Name>,
+{
+    tokens.into_iter().any(|tree| match tree {
+        TokenTree::Group(group) => mentions(group.stream(), name),
+        TokenTree::Ident(word) => word == *name,
+        _ => false,
+    })
 }
 
 fn local(name: &str) -> Ident {

@@ -25,7 +25,7 @@ mod transfer;
 pub(crate) use driver::{count, strongest_first, version};
 pub(crate) use event::Event;
 pub(crate) use gpu::Gpu;
-pub(crate) use graph::Executable;
+pub(crate) use graph::{Draft, Executable};
 pub(crate) use ipc::IpcName;
 pub(crate) use lane::Mark;
 pub(crate) use module::{Function, Module};

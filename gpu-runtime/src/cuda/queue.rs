@@ -62,6 +62,17 @@ impl Queue {
         })
     }
 
+    /// As `submit`, as the driver's ordinary launch, which has no first time that costs more.
+    pub fn submit_plainly<'a>(
+        &self,
+        operation: &Operation,
+        parameters: &mut [u8],
+        accesses: impl Iterator<Item = Access<'a>>,
+    ) -> Result<()> {
+        self.complete(operation, parameters, false);
+        self.enqueue(accesses, |lane| node::run(self.gpu, lane.stream, operation, parameters).map(|()| false))
+    }
+
     /// `signals` says whether the graph ends in a node that does.
     pub fn replay<'a>(
         &self,

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use super::{Executable, Queue};
+use super::{Draft, Executable, Queue};
 use crate::Result;
 use crate::context::lock;
 use crate::operation::Operation;
@@ -28,7 +28,9 @@ impl Replays {
         let replay = match &mut replays[queue.lane] {
             Some(replay) => replay,
             none => {
-                let graph = Executable::new(queue, [(launch, parameters, &[][..])].into_iter())?;
+                let mut draft = Draft::new(queue)?;
+                draft.add(launch, parameters, std::iter::empty(), false)?;
+                let graph = draft.instantiate()?;
                 none.insert(Replay { graph, geometry, parameters: parameters.to_vec() })
             }
         };

@@ -1,26 +1,27 @@
-//! Recording a graph.
+//! Declaring a graph's pins and nodes.
 
 use std::cell::RefCell;
 use std::fmt;
-use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytemuck::{NoUninit, Pod};
 
-use super::Graph;
-use super::node::Node;
-use super::pin::{Pin, Role, Use};
+use super::record::Recording;
+use super::step::{Pin, Role, Work};
+use super::tree::Kind;
+use super::{Graph, Options};
 use crate::argument::{Argument, ElementType, Scalar, Value, sealed};
 use crate::kernel::NoGrid;
-use crate::launcher::Sink;
 use crate::memory::{self, PinId, Place, Region};
-use crate::operation::{Operation, Parameters};
-use crate::{Buffer, Result, Stream, View};
+use crate::{AsView, Buffer, Error, Result, Stream, View};
+
+/// How deep nodes can nest.
+const MAX_DEPTH: usize = 64;
 
 /// A [`Launcher`](crate::Launcher) that records work instead of running it.
 ///
-/// Its pins stand for the data. The graph's result is that of making the same calls in the same order, though nodes
-/// that share no pin may run side by side.
+/// Its pins stand for the data. The graph's result is that of making the same calls in the same order, however the
+/// planner fuses them and runs them side by side.
 ///
 /// ```
 /// # use gpu_runtime::{Argument, prelude::*};
@@ -29,7 +30,7 @@ use crate::{Buffer, Result, Stream, View};
 /// let x = builder.input::<u8>("x", 2)?;
 /// let mut padded = builder.output::<u8>("padded", 4)?;
 /// builder.copy(x, padded.slice_mut(1..3))?;
-/// let mut graph = builder.build();
+/// let mut graph = builder.build()?;
 ///
 /// let (x, mut padded) = (gpu.upload(&[7u8, 8])?, gpu.upload(&[1u8; 4])?);
 /// graph.run(&[Argument::view(x.as_view()), Argument::view_mut(padded.as_view_mut())])?;
@@ -37,188 +38,169 @@ use crate::{Buffer, Result, Stream, View};
 /// # Ok::<(), gpu_runtime::Error>(())
 /// ```
 pub struct GraphBuilder {
-    id: u64,
-    name: String,
+    pub(super) id: u64,
+    pub(super) name: String,
     stream: Stream,
-    recording: RefCell<Recording>,
+    pub(super) recording: RefCell<Recording>,
 }
 
-/// A scalar that a graph is given each time it runs. It can't size a launch.
-#[derive(Debug)]
-pub struct ScalarPin<T> {
-    pin: PinId,
-    value: PhantomData<T>,
+/// Whose memory a pin is, and what it holds at the start of a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PinKind {
+    /// An argument of `run` that is only read.
+    Input,
+    /// An argument of `run` that is read and changed.
+    InPlace,
+    /// An argument of `run` that starts at zero.
+    Output,
+    /// The graph's own. It starts at zero in each run, and in each turn of a loop that declares it.
+    Intermediate,
+    /// As `Intermediate`, but its contents start unspecified, so it is never zeroed.
+    Uninitialized,
+    /// The graph's own. It starts at zero, and keeps its contents from run to run.
+    State,
 }
 
-#[derive(Default)]
-struct Recording {
-    pins: Vec<Pin>,
-    histories: Vec<History>,
-    nodes: Vec<Node>,
-    /// Cooperative launches share their stream's barrier, so they run one after another.
-    last_cooperative: Option<usize>,
-}
+/// A graph's scalar. One that `run` is given can't size a launch.
+#[derive(Clone, Copy, Debug)]
+pub struct ScalarPin<T>(ScalarSource<T>);
 
-/// What the recorded nodes have done to a pin.
-#[derive(Default)]
-struct History {
-    /// Whether it has yet to be zeroed or overwritten.
-    needs_zeros: bool,
-    writer: Option<usize>,
-    readers: Vec<usize>,
-}
-
-/// One argument's use of a pin.
-struct Touch {
-    pin: usize,
-    parameter_offset: usize,
-    pin_offset: usize,
-    writes: bool,
-    overwrites: bool,
+#[derive(Clone, Copy, Debug)]
+enum ScalarSource<T> {
+    Argument(PinId),
+    Known(T),
 }
 
 impl GraphBuilder {
     /// Starts a graph that will run on `stream`, or on a device's own. Errors call it by `name`.
     pub fn new(stream: &Stream, name: &str) -> Self {
+        Self::with_options(stream, name, Options::new())
+    }
+
+    /// As [`new`](Self::new), with options for the graph and all its nodes.
+    pub fn with_options(stream: &Stream, name: &str, options: impl Into<Options>) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Self { id, name: name.into(), stream: stream.clone(), recording: RefCell::default() }
+        Self { id, name: name.into(), stream: stream.clone(), recording: RefCell::new(Recording::new(options.into())) }
     }
 
     /// Declares an argument of `run` that is only read.
     pub fn input<T: Pod>(&self, name: &str, len: usize) -> Result<View<'static, T>> {
-        let bytes = memory::bytes_of::<T>(len)?;
-        let pin = self.add_pin::<T>(name, len, Role::Input, false);
-        Ok(View::new(Region { place: Place::Pin(pin), offset: 0, bytes }, len))
+        let pin = self.add_pin::<T>(name, len, Role::Input)?;
+        Ok(View::new(Region { place: Place::Pin(pin), offset: 0, bytes: len * size_of::<T>() }, len))
     }
 
-    /// Declares an argument of `run` that is written. Each run starts it at zero.
+    /// Declares a [`PinKind::Output`].
     pub fn output<T: Pod>(&self, name: &str, len: usize) -> Result<Buffer<T>> {
-        self.add_buffer(name, len, true, |_| Ok(Role::Writable))
+        self.declare(PinKind::Output, name, len)
     }
 
-    /// Declares an argument of `run` that is read and changed.
+    /// Declares a [`PinKind::InPlace`].
     pub fn in_place<T: Pod>(&self, name: &str, len: usize) -> Result<Buffer<T>> {
-        self.add_buffer(name, len, false, |_| Ok(Role::Writable))
+        self.declare(PinKind::InPlace, name, len)
     }
 
-    /// Declares memory that the graph owns. Each run starts it at zero.
+    /// Declares a [`PinKind::Intermediate`].
     pub fn intermediate<T: Pod>(&self, name: &str, len: usize) -> Result<Buffer<T>> {
-        self.add_buffer(name, len, true, |bytes| self.stream.allocate(bytes).map(Role::Owned))
+        self.declare(PinKind::Intermediate, name, len)
+    }
+
+    /// Declares [`PinKind::State`].
+    pub fn state<T: Pod>(&self, name: &str, len: usize) -> Result<Buffer<T>> {
+        self.declare(PinKind::State, name, len)
+    }
+
+    /// Declares a pin of any kind.
+    pub fn declare<T: Pod>(&self, kind: PinKind, name: &str, len: usize) -> Result<Buffer<T>> {
+        let role = match kind {
+            PinKind::Output if self.recording.borrow().is_in_loop() => {
+                return Err(Error::bad_argument(
+                    &self.name,
+                    name,
+                    "is an output, so it must be declared outside loops",
+                ));
+            }
+            PinKind::Input => Role::Input,
+            PinKind::InPlace => Role::InPlace,
+            PinKind::Output => Role::Output,
+            PinKind::Intermediate | PinKind::Uninitialized => Role::Intermediate,
+            PinKind::State => Role::State,
+        };
+        let buffer = Buffer::new(Place::Pin(self.add_pin::<T>(name, len, role)?), len);
+        match kind {
+            PinKind::Output | PinKind::Intermediate => self.record_start(Work::Zero, buffer.as_view().region)?,
+            PinKind::Uninitialized => self.record_start(Work::Discard, buffer.as_view().region)?,
+            PinKind::Input | PinKind::InPlace | PinKind::State => {}
+        }
+        Ok(buffer)
     }
 
     /// Declares a scalar argument of `run`.
     pub fn scalar<T: NoUninit>(&self, name: &str) -> ScalarPin<T> {
-        ScalarPin { pin: self.add_pin::<T>(name, 1, Role::Scalar, false), value: PhantomData }
+        ScalarPin(ScalarSource::Argument(self.push_pin::<T>(name, 1, Role::Scalar)))
     }
 
-    /// Ends the recording.
-    pub fn build(self) -> Graph {
-        let untouched_outputs: Vec<_> = {
-            let Recording { pins, histories, .. } = &*self.recording.borrow();
-            (0..pins.len())
-                .filter(|&pin| histories[pin].needs_zeros && matches!(pins[pin].role, Role::Writable))
-                .collect()
-        };
-        untouched_outputs.into_iter().for_each(|pin| self.zero_if_needed(pin));
+    /// Records the launches of `body` as one node, with `options` over those that it inherits.
+    ///
+    /// A launch outside any such node is one by itself, and has its kernel's name.
+    pub fn node<R>(&self, name: &str, options: impl Into<Options>, body: impl FnOnce() -> Result<R>) -> Result<R> {
+        self.nest(name, Kind::Call(name.into()), &options.into(), body)
+    }
 
-        let Recording { mut pins, mut nodes, .. } = self.recording.into_inner();
-        let mut parameters = Vec::new();
-        for (index, pin) in pins.iter_mut().enumerate() {
-            match pin.own_memory() {
-                Some(memory) => pin.bind_address(memory.address, &mut nodes),
-                None => parameters.push(index),
-            }
-        }
-        let Self { name, stream, .. } = self;
-        let mut graph = Graph { name, stream, pins, parameters, nodes, executable: None, has_one_end: false };
-        graph.complete_nodes();
-        graph
+    /// Records `body` as a nested graph, whose nodes and pins have paths that start with `name/`.
+    pub fn subgraph<R>(&self, name: &str, options: impl Into<Options>, body: impl FnOnce() -> Result<R>) -> Result<R> {
+        self.nest(name, Kind::Graph, &options.into(), body)
+    }
+
+    /// Ends the recording, plans the graph, and loads its kernels.
+    pub fn build(self) -> Result<Graph> {
+        Graph::new(self.name, self.stream, self.recording.into_inner())
     }
 
     pub(crate) fn stream(&self) -> &Stream {
         &self.stream
     }
 
-    pub(crate) fn unspecified<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        self.add_buffer("scratch", len, false, |bytes| self.stream.allocate(bytes).map(Role::Owned))
+    pub(crate) fn counters<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        Ok(Buffer::new(Place::Pin(self.add_pin::<T>("counters", len, Role::Counters)?), len))
     }
 
-    pub(crate) fn record(&self, operation: Operation, arguments: &[Argument<'_>]) -> Result<()> {
-        let (mut parameters, mut touches) = (Parameters::new(), Vec::new());
-        operation.pack(arguments, &mut parameters, |index, parameter_offset| {
-            let (place, pin_offset, bytes, writes) = match arguments[index].value {
-                Value::Slice { region, writes, .. } => (region.place, region.offset, region.bytes, writes),
-                Value::ScalarPin { pin, size, .. } => (Place::Pin(pin), 0, size, false),
-                Value::Scalar { .. } => return Ok(0),
-            };
-            let pin = match place {
-                Place::Pin(pin) if pin.graph == self.id => pin.index,
-                Place::Pin(_) => return Err("is a pin of another graph".into()),
-                Place::Allocated(_) => return Err("is a buffer, and a graph works on pins: declare an input".into()),
-            };
-            let overwrites = operation.overwrites(index) && bytes == self.recording.borrow().pins[pin].bytes;
-            touches.push(Touch { pin, parameter_offset, pin_offset, writes, overwrites });
-            Ok(0)
-        })?;
-        touches.iter().filter(|touch| !touch.overwrites).for_each(|touch| self.zero_if_needed(touch.pin));
-        self.recording.borrow_mut().add_node(operation, parameters.as_mut_bytes().to_vec(), &touches);
-        Ok(())
+    pub(crate) fn current_option<T: Clone + 'static>(&self) -> Option<T> {
+        self.recording.borrow().current().options.get().cloned()
     }
 
-    fn zero_if_needed(&self, index: usize) {
-        let recording = self.recording.borrow();
-        let (needs_zeros, bytes) = (recording.histories[index].needs_zeros, recording.pins[index].bytes);
-        drop(recording);
-        if needs_zeros {
-            let region = Region { place: Place::Pin(PinId { graph: self.id, index }), offset: 0, bytes };
-            Sink::Record(self).fill(region, &[0]).expect("a graph can fill its own pin");
-        }
-    }
-
-    fn add_buffer<T: Pod>(
+    /// Runs `body` inside a new node. An error names the innermost node that it comes from.
+    pub(super) fn nest<R>(
         &self,
         name: &str,
-        len: usize,
-        needs_zeros: bool,
-        role: impl FnOnce(usize) -> Result<Role>,
-    ) -> Result<Buffer<T>> {
-        let role = role(memory::bytes_of::<T>(len)?)?;
-        Ok(Buffer::new(Place::Pin(self.add_pin::<T>(name, len, role, needs_zeros)), len))
+        kind: Kind,
+        options: &Options,
+        body: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
+        let mut recording = self.recording.borrow_mut();
+        let outer = recording.node;
+        if recording.tree.ancestry(outer).count() >= MAX_DEPTH {
+            return Err(Error::unsupported(format!("`{}` nests its nodes more than {MAX_DEPTH} deep", self.name)));
+        }
+        let node = recording.tree.add(outer, name, kind, options);
+        recording.node = node;
+        drop(recording);
+        let outcome = body();
+        self.recording.borrow_mut().node = outer;
+        outcome.map_err(|error| error.in_node(&self.name, &self.recording.borrow().tree.nodes[node].path))
     }
 
-    fn add_pin<T: 'static>(&self, name: &str, len: usize, role: Role, needs_zeros: bool) -> PinId {
-        let Recording { pins, histories, .. } = &mut *self.recording.borrow_mut();
-        let (element, bytes) = (ElementType::of::<T>(), len * size_of::<T>());
-        pins.push(Pin { name: name.into(), element, len, bytes, role, uses: Vec::new(), bound: Vec::new() });
-        histories.push(History { needs_zeros, ..History::default() });
-        PinId { graph: self.id, index: pins.len() - 1 }
+    fn add_pin<T: Pod>(&self, name: &str, len: usize, role: Role) -> Result<PinId> {
+        memory::bytes_of::<T>(len)?;
+        Ok(self.push_pin::<T>(name, len, role))
     }
-}
 
-impl Recording {
-    fn add_node(&mut self, operation: Operation, parameters: Vec<u8>, touches: &[Touch]) {
-        let node = self.nodes.len();
-        let mut dependencies = Vec::new();
-        if matches!(&operation, Operation::Launch(function, _) if function.rules.cooperative) {
-            dependencies.extend(self.last_cooperative.replace(node));
-        }
-        for &Touch { pin, parameter_offset, pin_offset, writes, .. } in touches {
-            self.pins[pin].uses.push(Use { node, parameter_offset, pin_offset });
-            let history = &mut self.histories[pin];
-            history.needs_zeros = false;
-            dependencies.extend(history.writer);
-            if writes {
-                dependencies.append(&mut history.readers);
-                history.writer = Some(node);
-            } else {
-                history.readers.push(node);
-            }
-        }
-        dependencies.retain(|&dependency| dependency != node);
-        dependencies.sort_unstable();
-        dependencies.dedup();
-        self.nodes.push(Node { operation, parameters, dependencies, is_changed: true, signals: false });
+    fn push_pin<T: 'static>(&self, name: &str, len: usize, role: Role) -> PinId {
+        let Recording { pins, tree, node, .. } = &mut *self.recording.borrow_mut();
+        let (path, element, index) = (tree.pin_path(*node, name), ElementType::of::<T>(), pins.len());
+        let (bytes, align) = (len * size_of::<T>(), 1);
+        pins.push(Pin { path, element, len, bytes, role, align, is_kept: false, original: index });
+        PinId { graph: self.id, index }
     }
 }
 
@@ -228,22 +210,33 @@ impl fmt::Debug for GraphBuilder {
     }
 }
 
-impl<T> Clone for ScalarPin<T> {
-    fn clone(&self) -> Self {
-        *self
+impl<T: NoUninit> ScalarPin<T> {
+    /// A value or a pin, as one type that can be passed on any number of times.
+    pub fn new(scalar: impl Scalar<T>) -> Self {
+        match (scalar.value(""), scalar.argument().value) {
+            (Ok(value), _) => Self(ScalarSource::Known(value)),
+            (_, Value::ScalarPin { pin, .. }) => Self(ScalarSource::Argument(pin)),
+            _ => unreachable!("only a pin has no value"),
+        }
     }
 }
-
-impl<T> Copy for ScalarPin<T> {}
 
 impl<T> sealed::Sealed<T> for ScalarPin<T> {}
 
 impl<T: NoUninit> Scalar<T> for ScalarPin<T> {
     fn argument(&self) -> Argument<'_> {
-        Argument::new::<T>(Value::ScalarPin { pin: self.pin, size: size_of::<T>(), align: align_of::<T>() })
+        match self.0 {
+            ScalarSource::Known(ref value) => Argument::scalar(value),
+            ScalarSource::Argument(pin) => {
+                Argument::new::<T>(Value::ScalarPin { pin, size: size_of::<T>(), align: align_of::<T>() })
+            }
+        }
     }
 
     fn value(&self, parameter: &'static str) -> Result<T, NoGrid> {
-        Err(NoGrid::RunTimeScalar(parameter))
+        match self.0 {
+            ScalarSource::Known(value) => Ok(value),
+            ScalarSource::Argument(_) => Err(NoGrid::RunTimeScalar(parameter)),
+        }
     }
 }

@@ -1,108 +1,162 @@
-//! Work that is recorded once and replayed: as one CUDA graph on a GPU, and node by node elsewhere.
+//! Work that is recorded once, planned, and replayed: as one CUDA graph on a GPU, and step by step elsewhere.
+//!
+//! [`graph!`](crate::graph!) and [`GraphBuilder`] define a [`Graph`]. It can [explain](Graph::explain) its plan, draw
+//! itself, and serve many threads as a [`Worker`].
 
 mod builder;
-mod node;
-mod pin;
+mod draw;
+mod explain;
+mod fuse;
+mod host;
+mod options;
+mod plan;
+mod record;
+mod repeat;
+mod run;
+mod step;
+mod tree;
+#[doc(hidden)]
+pub mod typed;
+mod worker;
 
 use std::fmt;
 
-pub use builder::{GraphBuilder, ScalarPin};
-use node::Node;
-use pin::Pin;
+use bytemuck::Pod;
 
-use crate::argument::Argument;
-use crate::stream::Queue;
-use crate::{Error, Result, Stream, cuda};
+pub use builder::{GraphBuilder, PinKind, ScalarPin};
+pub use explain::{Explanation, LaunchReport, Node, PinReport, Storage, Timing};
+pub use host::{HostArgument, HostArguments, HostOutcome};
+pub use options::{ArenaLimit, Fuse, Keep, Optimize, Options, Overlap};
+use plan::Plan;
+use record::Recording;
+pub use repeat::Flag;
+use run::{Arguments, Runner};
+use step::Role;
+pub use typed::{Fixed, HasLength};
+pub use worker::{AsData, AsDataMut, Data, Worker};
 
-/// Recorded work, from [`GraphBuilder::build`] or `graph!`. It owns its intermediates and keeps its kernels loaded.
+use crate::argument::ElementType;
+use crate::launcher::Sink;
+use crate::memory::Region;
+use crate::{Argument, Error, Result, Stream, View, ViewMut};
+
+/// Planned work, from [`GraphBuilder::build`] or `graph!`. It owns its intermediates and keeps its kernels loaded.
 pub struct Graph {
     name: String,
-    stream: Stream,
-    pins: Vec<Pin>,
-    /// The pins that `run` takes, in order.
-    parameters: Vec<usize>,
-    /// Each comes after those that it depends on.
-    nodes: Vec<Node>,
-    /// Made by the first run, which is when all addresses are known.
-    executable: Option<cuda::Executable>,
-    /// Whether all the other nodes lead to the last, which can then announce the graph's end in the mailbox.
-    has_one_end: bool,
+    recording: Recording,
+    plan: Plan,
+    runner: Runner,
 }
 
 impl Graph {
     /// Queues one run on the graph's stream. It takes an argument for each input, output and scalar, in the order in
-    /// which they were declared. Only the nodes whose arguments differ from the last run's are updated.
+    /// which they were declared. Only the launches whose arguments differ from the last run's are updated.
     pub fn run(&mut self, arguments: &[Argument<'_>]) -> Result<()> {
-        if arguments.len() != self.parameters.len() {
-            let reason = format!("it takes {} arguments, not {}", self.parameters.len(), arguments.len());
-            return Err(Error::bad_launch(&self.name, reason));
-        }
-        let context = self.stream.context();
-        for (&index, argument) in self.parameters.iter().zip(arguments) {
-            let pin = &mut self.pins[index];
-            pin.bind(argument, context, &mut self.nodes)
-                .map_err(|reason| Error::bad_argument(&self.name, &pin.name, reason))?;
-        }
-        let accesses = self.stream.accesses(arguments).chain(self.pins.iter().filter_map(Pin::own_memory));
-        self.stream.accesses(arguments).for_each(|access| self.stream.track(access));
-        match self.stream.queue() {
-            Queue::Cuda(queue) => {
-                let signals =
-                    self.has_one_end && self.nodes.last_mut().is_some_and(|last| last.signal_if_awaited(queue));
-                let executable = match &mut self.executable {
-                    Some(executable) => executable,
-                    empty => empty.insert(instantiate(queue, &mut self.nodes)?),
-                };
-                for (index, node) in self.nodes.iter_mut().enumerate().filter(|(_, node)| node.is_changed) {
-                    executable.update(index, &node.operation, &node.parameters)?;
-                    node.is_changed = false;
-                }
-                queue.replay(executable, signals, accesses)
-            }
-            Queue::Immediate(queue) => self.nodes.iter().try_for_each(|node| {
-                node.with_aligned_parameters(|parameters| {
-                    queue.run(context, &node.operation, parameters, accesses.clone())
-                })
-            }),
-        }
+        self.run_parts(&[arguments])
+    }
+
+    /// As [`run`](Self::run), but one launch at a time. It waits, and gives the explanation with the time of each.
+    pub fn profile(&mut self, arguments: &[Argument<'_>]) -> Result<Explanation> {
+        self.profile_parts(&[arguments])
+    }
+
+    /// As `run`, with the arguments in several lists.
+    #[doc(hidden)]
+    pub fn run_parts(&mut self, parts: &[&[Argument<'_>]]) -> Result<()> {
+        self.runner.run(&self.name, &self.recording, &self.plan, Arguments(parts), None)
+    }
+
+    /// As `profile`, with the arguments in several lists.
+    #[doc(hidden)]
+    pub fn profile_parts(&mut self, parts: &[&[Argument<'_>]]) -> Result<Explanation> {
+        let mut timings = vec![Timing::default(); self.plan.steps.len()];
+        self.runner.run(&self.name, &self.recording, &self.plan, Arguments(parts), Some(&mut timings))?;
+        self.stream().wait()?;
+        Ok(self.explain_with(Some(&timings)))
     }
 
     /// The stream that it runs on.
     pub fn stream(&self) -> &Stream {
-        &self.stream
+        &self.runner.stream
     }
 
-    /// The number of launches, fills and copies in one run.
-    pub fn node_count(&self) -> usize {
-        self.nodes.len()
-    }
-
-    /// Gives each kernel its hidden parameter.
-    fn complete_nodes(&mut self) {
-        let Queue::Cuda(queue) = self.stream.queue() else { return };
-        let mut is_awaited = vec![false; self.nodes.len()];
-        self.nodes.iter().flat_map(|node| &node.dependencies).for_each(|&index| is_awaited[index] = true);
-        self.has_one_end = is_awaited.iter().filter(|&&is_awaited| !is_awaited).count() == 1;
-        for node in &mut self.nodes {
-            queue.complete(&node.operation, &mut node.parameters, false);
+    /// What the last run left in the pin at `path`. That pin is state, or is kept by [`Keep`] or [`Optimize::None`].
+    pub fn pin<T: Pod>(&self, path: &str) -> Result<View<'_, T>> {
+        let refuse = |reason: String| Error::bad_argument(&self.name, path, reason);
+        let pins = &self.plan.pins[..self.recording.pins.len()];
+        let Some(index) = pins.iter().position(|pin| pin.path == path) else {
+            return Err(refuse(format!("is no pin{}", explain::near(path, pins.iter().map(|pin| &*pin.path)))));
+        };
+        let pin = &pins[index];
+        pin.check_element(ElementType::of::<T>()).map_err(refuse)?;
+        match self.plan.arena.offsets[index].filter(|_| pin.outlives_run()) {
+            Some(offset) => Ok(View::new(self.runner.region(offset, pin.bytes), pin.len)),
+            None if pin.is_argument() => Err(refuse("belongs to the caller of `run`".into())),
+            None => {
+                Err(refuse("is gone after a run: give its node `Keep(true)`, or build with `Optimize::None`".into()))
+            }
         }
     }
-}
 
-fn instantiate(queue: &cuda::Queue, nodes: &mut [Node]) -> Result<cuda::Executable> {
-    let described = nodes.iter().map(|node| (&node.operation, &*node.parameters, &*node.dependencies));
-    let executable = cuda::Executable::new(queue, described)?;
-    nodes.iter_mut().for_each(|node| node.is_changed = false);
-    Ok(executable)
+    /// As [`pin`](Self::pin), to set state between runs.
+    pub fn pin_mut<T: Pod>(&mut self, path: &str) -> Result<ViewMut<'_, T>> {
+        self.pin(path).map(ViewMut)
+    }
+
+    /// Queues setting all state back to zero.
+    pub fn reset_state(&mut self) -> Result<()> {
+        Sink::Run(self.stream()).fill(self.state(), &[0])
+    }
+
+    fn new(name: String, stream: Stream, recording: Recording) -> Result<Self> {
+        let (context, options) = (stream.context(), &recording.tree.nodes[tree::ROOT].options);
+        let fit = |optimize| {
+            let plan = Plan::new(context, &recording, optimize)?;
+            match options.get() {
+                Some(&ArenaLimit(limit)) if plan.arena.bytes > limit => {
+                    Err(Error::OutOfMemory { bytes: plan.arena.bytes })
+                }
+                _ => Ok((stream.allocate(plan.arena.counters.end)?, plan)),
+            }
+        };
+        let (memory, mut plan) = match options.optimize()? {
+            Optimize::Adaptive => match fit(Optimize::Speed) {
+                Err(Error::OutOfMemory { .. }) => fit(Optimize::Memory),
+                outcome => outcome,
+            },
+            optimize => fit(optimize),
+        }?;
+        plan.link(context, &recording)?;
+        let runner = Runner::new(stream, memory, &recording, &plan)?;
+        let mut graph = Self { name, recording, plan, runner };
+        graph.reset_state()?;
+        Ok(graph)
+    }
+
+    fn state(&self) -> Region<'_> {
+        self.runner.region(self.plan.arena.state.start, self.plan.arena.state.len())
+    }
+
+    /// The pins that `run` takes, in order.
+    fn parameters(&self) -> impl Iterator<Item = &step::Pin> {
+        self.recording.pins.iter().filter(|pin| pin.is_argument())
+    }
+
+    /// The part of the graph's memory that holds the state which a run can change.
+    fn changing_state(&self) -> Region<'_> {
+        let written = self.plan.steps.iter().flat_map(|step| step.written());
+        let state = written.filter(|slice| self.plan.pins[slice.pin].role == Role::State);
+        let ranges = state.filter_map(|slice| Some((self.plan.arena.offsets[slice.pin]?, &slice.bytes)));
+        let hull = ranges
+            .map(|(start, bytes)| (start + bytes.start, start + bytes.end))
+            .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        let (start, end) = hull.unwrap_or_default();
+        self.runner.region(start, end - start)
+    }
 }
 
 impl fmt::Debug for Graph {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Graph `{}` of {} nodes on {}", self.name, self.nodes.len(), self.stream.context().kind)
+        write!(f, "Graph `{}` of {} steps on {}", self.name, self.plan.steps.len(), self.stream().context().kind)
     }
-}
-
-/// Evaluates the length of a pin in `graph!`.
-pub fn pin_len(graph: &str, pin: &str, len: impl FnOnce() -> Option<usize>) -> Result<usize> {
-    len().ok_or_else(|| Error::bad_argument(graph, pin, "has a length that overflows or divides by zero"))
 }

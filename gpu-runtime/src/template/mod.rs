@@ -34,6 +34,10 @@ pub struct Pin {
     pub size: usize,
 }
 
+/// Writes a node's texts again, for pins at other offsets.
+#[doc(hidden)]
+pub type Rewrite = fn(&[Pin]) -> Vec<String>;
+
 impl Pin {
     /// Every pin can be read with the widest loads.
     const LEAST_ALIGNMENT: usize = 16;

@@ -1,8 +1,8 @@
 //! One run of a template node: its block of pins, and its launches.
 
-use super::Pin;
+use super::{Pin, Rewrite};
 use crate::kernel::{Kernel, NoGrid};
-use crate::launcher::Target;
+use crate::launcher::{Sink, Target};
 use crate::memory::Region;
 use crate::{Argument, AsViewMut, Buffer, Error, Launcher, Result, Scalar, Shape, View, ViewMut};
 
@@ -40,6 +40,9 @@ impl<'a> Node<'a> {
 
     /// Refuses a view that does not start at a multiple of `align` bytes.
     pub fn check_alignment<T>(self, view: View<'_, T>, parameter: &str, align: usize) -> Result<()> {
+        if let Sink::Record(builder) = self.target.sink {
+            builder.require_alignment(view.region, align);
+        }
         match view.region.offset {
             offset if offset.is_multiple_of(align) || view.is_empty() => Ok(()),
             offset => {
@@ -65,8 +68,13 @@ impl Launcher for Node<'_> {
 }
 
 impl<'a> Block<'a> {
-    pub fn new(node: Node<'a>, pins: &'static [Pin]) -> Result<Self> {
-        Ok(Self { node, pins, bytes: node.scratch(pins.last().map_or(0, |pin| pin.offset + pin.size))? })
+    /// With `rewrite`, a graph may put the pins elsewhere.
+    pub fn new(node: Node<'a>, pins: &'static [Pin], rewrite: Option<Rewrite>) -> Result<Self> {
+        let bytes = node.scratch(pins.last().map_or(0, |pin| pin.offset + pin.size))?;
+        if let (Sink::Record(builder), Some(rewrite)) = (node.target.sink, rewrite) {
+            builder.note_block(bytes.slice(..).region, pins, rewrite);
+        }
+        Ok(Self { node, pins, bytes })
     }
 
     /// The `pins` parameter.

@@ -48,7 +48,9 @@ pub enum Piece<'a> {
 }
 
 /// The text so far. What does not fit in `room` is only counted.
+#[derive(Clone)]
 #[doc(hidden)]
+#[repr(C)]
 pub struct Text<Room: ?Sized = [u8]> {
     len: usize,
     language: Language,
@@ -98,6 +100,24 @@ impl<const CAPACITY: usize> Text<[u8; CAPACITY]> {
     pub const fn as_str(&self) -> &str {
         // SAFETY: the bytes are whole strings and digits. Checking them would take rustc seconds for each megabyte.
         unsafe { str::from_utf8_unchecked(self.room.split_at(self.len).0) }
+    }
+}
+
+impl Text<[u8; 0]> {
+    /// Writes the text that this has measured at run time, where its numbers may differ.
+    pub fn rewrite(&self, write: impl Fn(&mut Text)) -> String {
+        let mut measured = self.again::<0>();
+        write(&mut measured);
+        let room = measured.room_needed();
+        let mut memory = vec![measured.again::<0>(); 2 + room.div_ceil(size_of::<Self>())];
+        let text = std::ptr::slice_from_raw_parts_mut(memory.as_mut_ptr().cast::<u8>(), room) as *mut Text;
+        // SAFETY: a `Text` starts as one with no room does, and `memory` is long enough for its room, which is zeroed first.
+        let text = unsafe {
+            (&raw mut (*text).room).cast::<u8>().write_bytes(0, room);
+            &mut *text
+        };
+        write(text);
+        String::from_utf8_lossy(&text.room[..text.len]).into_owned()
     }
 }
 

@@ -1,4 +1,4 @@
-//! `graph!` and the builder.
+//! Building a graph, and giving it arguments.
 
 use gpu_runtime::prelude::*;
 use gpu_runtime::{Argument, Error, Result};
@@ -64,7 +64,7 @@ fn pins_start_each_run_at_zero() -> Result<()> {
         quadruple(&builder, &mut middle)?;
         builder.copy(&middle, out.slice_mut(1..))?;
         builder.fill(&mut middle, 5.0)?;
-        let mut graph = builder.build();
+        let mut graph = builder.build()?;
         let mut kept = Vec::new();
         for _ in 0..2 {
             let (mut out, mut untouched) = (gpu.upload(&[9.0f32; 3])?, gpu.upload(&[9u8; 2])?);
@@ -107,7 +107,7 @@ fn misuse_names_the_pin() -> Result<()> {
     assert!(text(triad(&gpu, &two, &two, other.scalar("s"), &mut three)).contains("is a graph's scalar"));
     assert!(text(pin.to_vec().map(drop)).contains("is a graph's pin"));
 
-    let mut graph = builder.build();
+    let mut graph = builder.build()?;
     assert!(text(graph.run(&[])).contains("takes 1 arguments, not 0"));
     assert!(text(graph.run(&[Argument::view(two.as_view())])).contains("must be mutable"));
     assert!(text(graph.run(&[Argument::view_mut(gpu.zeros::<u32>(2)?.as_view_mut())])).contains("of `f32`, not `u32`"));

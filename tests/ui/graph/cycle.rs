@@ -1,0 +1,23 @@
+use gpu_runtime::prelude::*;
+
+#[kernel]
+fn halve(x: &[f32], out: &mut [f32]) {
+    for i in grid(out.len()) {
+        out[i] = x[i] / 2.0;
+    }
+}
+
+graph! {
+    Cycle() -> (out: [f32; n]) {
+        halve(b) -> a;
+        halve(a) -> b;
+        b -> out;
+    }
+
+    Early(x: [f32; n]) -> (out: [f32; n]) {
+        halve(out) -> _;
+        halve(x) -> out;
+    }
+}
+
+fn main() {}

@@ -1,0 +1,17 @@
+use gpu_runtime::prelude::*;
+
+#[kernel]
+fn halve(x: &[f32], out: &mut [f32]) {
+    for i in grid(out.len()) {
+        out[i] = x[i] / 2.0;
+    }
+}
+
+graph! {
+    Bad(x: [u32; n], y: [f32; n]) -> (out: [f32; n], count: [u8; n]) {
+        halve(x) -> out;
+        halve(y) -> count;
+    }
+}
+
+fn main() {}
