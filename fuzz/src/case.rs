@@ -29,13 +29,15 @@ pub fn source(seed: u64) -> String {
         if writer.chance(75) { writer.function_kernel() } else { writer.slice_kernel() };
     let [a, b, x, y] = slices.map(|slice| slice.element);
     let parameters = format!("n: usize, k: u32, a: &[{a}], b: &[{b}], x: &mut [{x}], y: &mut [{y}]");
+    // One small block is too few for the common form of a kernel, so that the general one is tried too.
+    let block = writer.pick(&[2, 32, 256]);
     let mut lines = vec![
         "#![allow(warnings, clippy::all, arithmetic_overflow, overflowing_literals, unconditional_panic)]".into(),
         "use gpu_runtime::prelude::*;".into(),
     ];
     lines.extend(items);
     let headers = [
-        format!("#[kernel] fn compiled({parameters}) {{ for i in grid({bound}) {{"),
+        format!("#[kernel(block = {block})] fn compiled({parameters}) {{ for i in grid({bound}) {{"),
         format!("fn oracle(iterations: core::ops::Range<usize>, {parameters}) {{ for i in iterations {{"),
     ];
     let [kernel_line, oracle_line] = headers.map(|header| {

@@ -230,7 +230,7 @@ impl Writer {
                 writer.freeze();
             }
             for parameter in &function.parameters {
-                let shown = call.starts_with('#') || call.contains("generic");
+                let shown = call.starts_with('#') || call.contains("generic") || call.contains("Score");
                 call = call.replacen('#', &writer.expression(parameter, !shown, depth), 1);
             }
             Some((call, function.result))

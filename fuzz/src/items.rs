@@ -85,6 +85,8 @@ impl Writer {
             ]);
             let (call, parameters) = match self.chance(50) {
                 true => ("generic_score(#, #)", vec![implementer, Scalar::U32.into()]),
+                // A kernel sees a trait of a number only if it is named.
+                false if implementer == first.into() => ("Score::biased(&#)", vec![implementer]),
                 false => ("#.biased()", vec![implementer]),
             };
             Function { call: call.into(), borrowed: None, parameters, result }

@@ -2,7 +2,7 @@
 
 use crate::analysis::uniformity;
 use crate::ir::*;
-use crate::launch::Launch;
+use crate::launch::{HostCode, Launch};
 use crate::passes::{self, Mapping};
 use crate::shared_memory::SharedMemory;
 use crate::verify::verify;
@@ -19,6 +19,10 @@ const DEFAULT_BLOCK: u32 = 256;
 pub struct Compiled {
     /// PTX for each target that the kernel tells apart, the most portable first.
     pub variants: Vec<(Target, String)>,
+    /// The same for the launches that are small and in bounds, which nearly all are.
+    pub common_variants: Vec<(Target, String)>,
+    /// It gives whether a launch is one of those, and also reads its `blocks: u32` along x.
+    pub is_common: HostCode,
     /// A Rust expression for the runtime's `host::Code`, where `host` names that module.
     pub host: String,
     /// How to launch it.
@@ -70,10 +74,19 @@ pub fn compile(mut kernel: Kernel, lines: &[Line]) -> Result<Compiled, Vec<Probl
     let print = |(target, flat): (Target, &Kernel)| {
         (target, ptx::print(verify(&passes::lower_for_gpu(flat, mapping)), target, &shared, lines))
     };
-    let variants = targets.into_iter().zip(&for_gpus).map(print).collect();
+    let variants = targets.iter().copied().zip(&for_gpus).map(print).collect();
+    let (common, presumptions): (Vec<_>, Vec<_>) = for_gpus.iter().map(|flat| passes::presume(flat, mapping)).unzip();
+    let (common_variants, is_common) =
+        (targets.into_iter().zip(&common).map(print).collect(), HostCode::testing(&presumptions));
     let owned = if mapping.independent { passes::owned_slices(&for_cpu) } else { Vec::new() };
     let host = host::print(verify(&passes::lower_for_cpu(&for_cpu, mapping)), mapping, &owned, &shared);
-    Ok(Compiled { variants, host, launch: Launch::new(&for_cpu, &for_gpus, mapping, &owned, &shared)? })
+    Ok(Compiled {
+        variants,
+        common_variants,
+        is_common,
+        host,
+        launch: Launch::new(&for_cpu, &for_gpus, mapping, &owned, &shared)?,
+    })
 }
 
 fn targets(kernel: &Kernel) -> Vec<Target> {

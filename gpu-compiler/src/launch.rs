@@ -7,7 +7,7 @@ use crate::Problem;
 use crate::analysis::sharing::{acts_without_work, reads_special, work_loops};
 use crate::host::{expression, operand};
 use crate::ir::*;
-use crate::passes::Mapping;
+use crate::passes::{Mapping, Presumption};
 use crate::shared_memory::SharedMemory;
 
 /// About what a large GPU runs at once. A loop that carries values gets no more threads, so that each has many
@@ -31,17 +31,18 @@ pub struct Launch {
     pub cooperative: bool,
     /// The parameters of which it writes every element and reads none.
     pub overwrites: Vec<usize>,
-    /// `None` if the caller must give a shape.
-    pub sizing: Option<Sizing>,
+    /// It gives the `u64` count of blocks. `None` if the caller must give a shape.
+    pub sizing: Option<HostCode>,
 }
 
-/// Host code that counts the blocks of a launch.
-#[derive(Debug)]
-pub struct Sizing {
-    /// Rust statements that end in a `Result<u64, NoGrid>`, with that type of the runtime in scope. For each of [`Self::parameters`] they read a local
-    /// `parameter_N`: the `u64` length of a slice, or a `*const u8` to any other value.
+/// Host code that works something out from the arguments of a launch.
+#[derive(Debug, Default)]
+pub struct HostCode {
+    /// Rust statements that end in a `Result<_, NoGrid>`, with that type of the runtime in scope. For each of
+    /// [`Self::parameters`] they read a local `parameter_N`: the `u64` length of a slice, or a `*const u8` to any other
+    /// value.
     pub code: String,
-    /// The indices of the parameters that the count depends on.
+    /// The indices of the parameters that the result depends on.
     pub parameters: BTreeSet<usize>,
 }
 
@@ -82,7 +83,7 @@ impl Launch {
     }
 }
 
-fn sizing(kernel: &Kernel, mapping: Mapping) -> Option<Sizing> {
+fn sizing(kernel: &Kernel, mapping: Mapping) -> Option<HostCode> {
     let threads = u64::from(kernel.interface.block?.iter().product::<u32>());
     let resident = RESIDENT_THREADS / threads.max(64);
     let mut loops = work_loops(kernel);
@@ -91,17 +92,14 @@ fn sizing(kernel: &Kernel, mapping: Mapping) -> Option<Sizing> {
     if loops.is_empty() && reads_special(kernel, &reads_grid) {
         return None;
     }
-    let mut sizing = Sizing { code: String::new(), parameters: BTreeSet::new() };
+    let mut sizing = HostCode::default();
     let mut wanted = format!("{}u64", u8::from(loops.is_empty() || acts_without_work(kernel)));
     let mut computed = BTreeSet::new();
     for the_loop in loops {
-        let (per_block, most) = match the_loop.work {
-            Work::Grid => (threads * mapping.width, if mapping.independent { u64::MAX } else { resident }),
-            Work::Warps => (threads.div_ceil(32), u64::MAX),
-            _ => (1, u64::MAX),
-        };
+        let per_block = mapping.per_block(the_loop.work, &kernel.interface)?;
+        let most = if the_loop.work == Work::Grid && !mapping.independent { resident } else { u64::MAX };
         let bound = the_loop.counter.end;
-        let Some(needed) = dependencies(kernel, bound) else {
+        let Some(needed) = dependencies(kernel, bound, false) else {
             _ = write!(wanted, ".max({resident})");
             continue;
         };
@@ -116,11 +114,14 @@ fn sizing(kernel: &Kernel, mapping: Mapping) -> Option<Sizing> {
 }
 
 /// `bound` and all that it is computed from, in order, if the host can know them.
-fn dependencies(kernel: &Kernel, bound: Value) -> Option<BTreeSet<Value>> {
+fn dependencies(kernel: &Kernel, bound: Value, knows_grid: bool) -> Option<BTreeSet<Value>> {
     let (mut needed, mut pending) = (BTreeSet::new(), vec![bound]);
     while let Some(value) = pending.pop() {
         let Definition { ty, operator, operands } = &kernel.values[value.0];
-        if *ty == Type::Pointer || matches!(operator, Operator::Opaque | Operator::Special(_)) {
+        if *ty == Type::Pointer
+            || *operator == Operator::Opaque
+            || matches!(operator, Operator::Special(_) if !knows_grid)
+        {
             return None;
         }
         if needed.insert(value) {
@@ -130,11 +131,11 @@ fn dependencies(kernel: &Kernel, bound: Value) -> Option<BTreeSet<Value>> {
     Some(needed)
 }
 
-impl Sizing {
+impl HostCode {
     /// Defines a value, and beside it whether it comes of an overflow or a division by zero.
     fn compute(&mut self, kernel: &Kernel, value: Value) {
         let Definition { ty, operator, operands } = kernel.values[value.0];
-        let (name, [a, b, _]) = (ty.name(), operands.map(|it| operand(kernel, it)));
+        let [a, b, _] = operands.map(|it| operand(kernel, it));
         let inherited: String = operands[..operator.arity()].iter().map(|it| format!(".or(fault{})", it.0)).collect();
         let checked = |method: &str, right: &str, fault: &str| {
             format!("None{inherited}.or({a}.checked_{method}({right}).is_none().then_some(NoGrid::{fault}))")
@@ -156,6 +157,12 @@ impl Sizing {
             (Operator::Divide | Operator::Remainder, _) => checked("div", &b, "DividedByZero"),
             _ => format!("None{inherited}"),
         };
+        self.define(kernel, value);
+        _ = writeln!(self.code, "let fault{}: Option<NoGrid> = {fault};", value.0);
+    }
+
+    fn define(&mut self, kernel: &Kernel, value: Value) {
+        let Definition { ty, operator, .. } = kernel.values[value.0];
         let computation = match operator {
             Operator::Parameter(index, offset) => {
                 self.parameters.insert(index.into());
@@ -164,9 +171,26 @@ impl Sizing {
                     Parameter::Plain(_) => format!("unsafe {{ host::parameter(parameter_{index}, {offset}) }}"),
                 }
             }
+            Operator::Special(_) => "blocks".into(),
             Operator::Constant(_) => operand(kernel, value),
             _ => expression(kernel, value),
         };
-        _ = writeln!(self.code, "let v{0}: {name} = {computation}; let fault{0}: Option<NoGrid> = {fault};", value.0);
+        _ = writeln!(self.code, "let v{}: {} = {computation};", value.0, ty.name());
+    }
+
+    /// Code that gives whether all of `presumptions` hold.
+    pub(crate) fn testing(presumptions: &[Presumption]) -> Self {
+        let (mut parameters, mut tests) = (BTreeSet::new(), BTreeSet::new());
+        for Presumption { kernel, holds } in presumptions {
+            let mut one = Self::default();
+            let needed = dependencies(kernel, *holds, true).expect("a presumption is about the launch");
+            needed
+                .into_iter()
+                .filter(|value| kernel.constant(*value).is_none())
+                .for_each(|value| one.define(kernel, value));
+            tests.insert(format!("({{ {} {} }})", one.code, operand(kernel, *holds)));
+            parameters.append(&mut one.parameters);
+        }
+        Self { code: format!("Ok({})", Vec::from_iter(tests).join(" && ")), parameters }
     }
 }

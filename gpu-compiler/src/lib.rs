@@ -28,4 +28,4 @@ mod verify;
 
 pub use compile::{Compiled, Line, Problem, VALUE_LIMIT, compile};
 pub use interpret::{Stopped, interpret};
-pub use launch::{Launch, Sizing};
+pub use launch::{HostCode, Launch};

@@ -103,7 +103,7 @@ impl Verifier<'_> {
             Uniform(_) => a == ty,
             Add | Subtract | Multiply | Divide | Minimum | Maximum => a == ty && b == ty && is_number,
             MultiplyHigh => a == ty && b == ty && ty.is_integer() && ty.size() >= 4,
-            MultiplyWide => (a, b, ty) == (Type::U32, Type::U32, Type::U64),
+            MultiplyWide => a == b && matches!(a, Type::U32 | Type::I32) && ty == Type::U64,
             Remainder => a == ty && b == ty && ty.is_integer(),
             And | Or | Xor => a == ty && b == ty && (ty.is_integer() || ty == Type::Bool),
             ShiftLeft | ShiftRight => a == ty && ty.is_integer() && b == Type::U32,

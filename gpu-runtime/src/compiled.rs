@@ -7,8 +7,12 @@ use crate::launcher::{Target, launch};
 
 /// One instance of a kernel function.
 pub struct Compiled {
-    /// Its code.
-    pub kernel: Kernel,
+    /// Its code for any launch.
+    pub general: Kernel,
+    /// Its faster code, for launches that are small enough for 32-bit indices and are known to be in bounds.
+    pub common: Kernel,
+    /// Whether these arguments, on this many blocks along x, make such a launch.
+    pub is_common: unsafe fn(&[Argument<'_>], u32) -> Result<bool, NoGrid>,
     /// The blocks that these arguments call for.
     pub blocks: unsafe fn(&[Argument<'_>]) -> Result<u64, NoGrid>,
 }
@@ -34,7 +38,8 @@ pub trait Parameter<const POSITION: usize> {
 
 impl Compiled {
     /// Takes the place of a kernel that has an error, so that no other error follows from it.
-    pub const STAND_IN: Self = Self { kernel: Kernel::EMPTY, blocks: |_| Ok(0) };
+    pub const STAND_IN: Self =
+        Self { general: Kernel::EMPTY, common: Kernel::EMPTY, is_common: |_, _| Ok(false), blocks: |_| Ok(0) };
 
     /// Runs or records the kernel.
     ///
@@ -42,12 +47,18 @@ impl Compiled {
     /// `arguments` must be those of its signature, and meet the conditions of an `unsafe fn`.
     pub unsafe fn launch(&'static self, target: Target<'_>, arguments: &[Argument<'_>]) -> Result<()> {
         // SAFETY: the caller vouches for the arguments.
-        unsafe { launch(target, &self.kernel, (self.blocks)(arguments), arguments) }
+        unsafe {
+            let blocks = (self.blocks)(arguments);
+            let along_x = target.shape.map_or(blocks.unwrap_or(0), |shape| shape.blocks_along_x()).min(i32::MAX as u64);
+            let kernel =
+                if (self.is_common)(arguments, along_x as u32) == Ok(true) { &self.common } else { &self.general };
+            launch(target, kernel, blocks, arguments)
+        }
     }
 
     /// The PTX that the most GPUs run.
     pub const fn portable_ptx(&self) -> &'static str {
-        match self.kernel.code {
+        match self.general.code {
             Code::Variants([first, ..]) => first.ptx,
             _ => "",
         }

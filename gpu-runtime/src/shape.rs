@@ -26,6 +26,10 @@ impl Shape {
         Self { grid: blocks.into(), block: None, shared_bytes: 0 }
     }
 
+    pub(crate) fn blocks_along_x(self) -> u64 {
+        self.grid.0[0] as u64
+    }
+
     /// Sets the threads of each block.
     #[must_use]
     pub fn block(self, threads: impl Into<Extent>) -> Self {

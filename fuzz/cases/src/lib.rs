@@ -68,7 +68,12 @@ macro_rules! case {
         };
     };
     (@launch $on:ident, $n:ident, $k:ident, [$a:ident, $b:ident, $x:ident, $y:ident], $A:ty, $B:ty, $X:ty, $Y:ty) => {
-        compiled($on, $n, $k, $a.view::<$A>(), $b.view::<$B>(), $x.view_mut::<$X>(), $y.view_mut::<$Y>())
+        if $k % 3 == 0 {
+            let shaped = gpu_runtime::Launcher::with_shape($on, gpu_runtime::Shape::grid(1));
+            compiled(shaped, $n, $k, $a.view::<$A>(), $b.view::<$B>(), $x.view_mut::<$X>(), $y.view_mut::<$Y>())
+        } else {
+            compiled($on, $n, $k, $a.view::<$A>(), $b.view::<$B>(), $x.view_mut::<$X>(), $y.view_mut::<$Y>())
+        }
     };
 }
 

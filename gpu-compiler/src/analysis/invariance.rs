@@ -47,6 +47,18 @@ impl<'a> Invariance<'a> {
         analysis
     }
 
+    /// The whole kernel as one loop, whose invariants are what the host can compute from the parameters.
+    pub fn of_launch(kernel: &'a Kernel) -> Self {
+        let mut analysis = Self { kernel, assigned: Vec::new(), first: 0, inside: Vec::new() };
+        for definition in &kernel.values {
+            let is_fixed = definition.ty != Type::Pointer
+                && !matches!(definition.operator, Operator::Opaque | Operator::Special(_))
+                && definition.operands[..definition.operator.arity()].iter().all(|it| analysis.is_invariant(*it));
+            analysis.inside.push(Evolution { slope: is_fixed.then_some(0), read_from: None });
+        }
+        analysis
+    }
+
     /// Whether the loop itself computes `value`.
     pub fn defines(&self, value: Value) -> bool {
         value.0 >= self.first && !self.kernel.values[value.0].operator.is_leaf()
@@ -72,7 +84,7 @@ impl<'a> Invariance<'a> {
     }
 
     fn evolution(&self, value: Value) -> Evolution {
-        if self.defines(value) { self.inside[value.0 - self.first] } else { BEFORE_THE_LOOP }
+        *value.0.checked_sub(self.first).and_then(|position| self.inside.get(position)).unwrap_or(&BEFORE_THE_LOOP)
     }
 
     fn note(&mut self, value: Value, evolution: Evolution) {

@@ -221,7 +221,7 @@ impl Builder {
     }
 
     fn join(&mut self, condition: Value, then: Branch, otherwise: Branch) {
-        let short = then.statements.len() + otherwise.statements.len() <= SELECT_LIMIT;
+        let short = self.guards_accesses || then.statements.len() + otherwise.statements.len() <= SELECT_LIMIT;
         let mut variables: Vec<Variable> = then.assigned.iter().chain(&otherwise.assigned).map(|set| set.0).collect();
         variables.sort_unstable();
         variables.dedup();
@@ -256,12 +256,13 @@ impl Builder {
                 let Definition { ty, operator, operands } = self.kernel.values[value.0];
                 match operator {
                     Operator::Divide | Operator::Remainder => {
-                        ty.is_integer() && self.kernel.constant(operands[1]).is_some()
+                        ty.is_integer() && (self.guards_accesses || self.kernel.constant(operands[1]).is_some())
                     }
                     _ => !matches!(operator, Operator::Sqrt),
                 }
             }
             Action::Get(..) | Action::Set(..) | Action::Check(..) => true,
+            Action::Load(..) | Action::Store(..) => self.guards_accesses,
             _ => false,
         })
     }
@@ -269,9 +270,14 @@ impl Builder {
     /// Runs a branch unconditionally, but for its assignments. Its values stay hidden from later statements, because
     /// their ranges hold only where the branch is taken.
     fn speculate(&mut self, statements: Vec<Statement>, condition: Value, taken_if: bool) {
-        for statement in statements {
+        for mut statement in statements {
             match statement.action {
                 Action::Set(..) => {}
+                Action::Load(_, ref mut access) | Action::Store(ref mut access, _) => {
+                    let taken = self.with_constant(Operator::Xor, condition, !taken_if as u64);
+                    access.guard = self.binary(Operator::And, taken, access.guard);
+                    self.statements.push(statement);
+                }
                 Action::Check(holds, site) => {
                     self.location = statement.location;
                     let skipped = self.with_constant(Operator::Xor, condition, taken_if as u64);

@@ -20,6 +20,8 @@ pub struct Builder {
     pub kernel: Kernel,
     /// The source of the statements to come.
     pub location: Location,
+    /// Whether branches with accesses become guards too, so that the loads of several can be in flight together.
+    pub(crate) guards_accesses: bool,
     statements: Vec<Statement>,
     frames: Vec<Frame>,
     reachable: bool,
@@ -39,6 +41,7 @@ impl Builder {
             knowledge: Knowledge::new(variables.len()),
             kernel: Kernel { interface, memories, variables, ..Kernel::default() },
             location: Location::default(),
+            guards_accesses: false,
             statements: Vec::new(),
             frames: Vec::new(),
             reachable: true,

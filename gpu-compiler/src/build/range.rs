@@ -67,7 +67,8 @@ impl Builder {
         }
     }
 
-    pub(super) fn narrow(&mut self, value: Value, low: i128, high: i128) {
+    /// Takes it that `value` is within these bounds until the current branch ends.
+    pub(crate) fn narrow(&mut self, value: Value, low: i128, high: i128) {
         let old = self.range(value);
         let range = Range { low: low.max(old.low), high: high.min(old.high) };
         // An empty range means that this code never runs, so any range will do.
@@ -76,7 +77,7 @@ impl Builder {
         }
     }
 
-    pub(super) fn infer_range(&self, definition: &Definition) -> Range {
+    pub(crate) fn infer_range(&self, definition: &Definition) -> Range {
         match self.unwrapped_range(definition) {
             Some(range) if range.fits(definition.ty) => range,
             _ => Range::full(definition.ty),
@@ -96,6 +97,12 @@ impl Builder {
         let (a, b) = (self.range(first), self.range(second));
         let natural = a.low >= 0 && b.low >= 0;
         let (low, high) = match operator {
+            Parameter(index, offset)
+                if self.kernel.interface.is_common
+                    && let Some(limit) = self.kernel.interface.common_limit(index, offset) =>
+            {
+                (0, limit.into())
+            }
             Parameter(index, _) => match self.kernel.interface.parameters[index as usize] {
                 crate::ir::Parameter::Slice { stride, .. } => (0, LONGEST_SLICE / stride.max(1) as i128),
                 crate::ir::Parameter::Plain(_) => return None,

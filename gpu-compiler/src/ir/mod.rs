@@ -66,6 +66,28 @@ pub struct Interface {
     pub resident: Option<u32>,
     /// The version of PTX that its inline PTX needs, times ten.
     pub assembly_version: u32,
+    /// The parameter and the offset of each `usize` that is passed by value.
+    pub sizes: Vec<(u16, u32)>,
+    /// Whether this is the form for launches that are within [`Self::common_limit`].
+    pub is_common: bool,
+}
+
+/// The most that a size is in the common form of a kernel. It leaves an `i32` room for a constant to be added.
+pub const COMMON_LIMIT: u64 = (1 << 31) - (1 << 24);
+
+impl Interface {
+    /// The most that a word of a parameter is in the common form, if it is a size or a length.
+    pub fn common_limit(&self, parameter: u16, offset: u32) -> Option<u64> {
+        match self.parameters[usize::from(parameter)] {
+            Parameter::Slice { stride, .. } => (offset == 8).then(|| COMMON_LIMIT * address_unit(stride) / stride),
+            Parameter::Plain(_) => self.sizes.contains(&(parameter, offset)).then_some(COMMON_LIMIT),
+        }
+    }
+}
+
+/// The bytes that the common form counts in, to address a slice of such elements in 32 bits.
+pub fn address_unit(stride: u64) -> u64 {
+    1 << stride.trailing_zeros().min(2)
 }
 
 /// A parameter of a kernel.

@@ -154,7 +154,7 @@ pub enum Operator {
     Multiply,
     /// The upper half of the product of 32- or 64-bit integers.
     MultiplyHigh,
-    /// The `u64` product of two `u32`.
+    /// The product of two `u32` or two `i32`, as the bits of a `u64`.
     MultiplyWide,
     /// Quotient.
     Divide,

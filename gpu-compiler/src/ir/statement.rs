@@ -99,6 +99,8 @@ pub enum Unroll {
     Full,
     /// This many times.
     By(u32),
+    /// It is a work loop in which no worker has more than one iteration or chunk.
+    Once,
     /// Not at all, and nothing in it is worth more code: it is a fallback or a remainder.
     Cold,
 }

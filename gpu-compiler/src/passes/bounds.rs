@@ -15,9 +15,8 @@ const DEPTH_LIMIT: usize = 12;
 
 pub(crate) struct Bounds<'a> {
     invariance: &'a Invariance<'a>,
-    index: Value,
-    /// The first index and the last.
-    extent: [Value; 2],
+    /// The least and the greatest that each index is.
+    pub extents: BTreeMap<Value, [Value; 2]>,
     hoisted: BTreeMap<Value, Value>,
     /// What must hold before the loop.
     requirements: Vec<Value>,
@@ -30,14 +29,20 @@ impl<'a> Bounds<'a> {
     pub fn new(rewriter: &mut Rewriter, the_loop: &Loop, invariance: &'a Invariance, [start, end]: [Value; 2]) -> Self {
         let index = the_loop.counter.expect("only counted loops have bounds").index;
         let extent = [start, rewriter.out.with_constant(Subtract, end, 1)];
-        let mut bounds =
-            Self { invariance, index, extent, hoisted: BTreeMap::new(), requirements: Vec::new(), proven: Vec::new() };
+        let mut bounds = Self::of_launch(invariance);
+        bounds.extents.insert(index, extent);
         for (statement, always) in executions(&the_loop.body) {
             if let Action::Check(condition, _) = statement.action {
                 bounds.prove(rewriter, condition, always);
             }
         }
         bounds
+    }
+
+    /// Starts with no indices and no requirements.
+    pub fn of_launch(invariance: &'a Invariance) -> Self {
+        let (extents, hoisted, requirements, proven) = Default::default();
+        Self { invariance, extents, hoisted, requirements, proven }
     }
 
     pub fn require(&mut self, condition: Value) {
@@ -64,7 +69,7 @@ impl<'a> Bounds<'a> {
             || (operator == And && self.implies(kernel, a) && self.implies(kernel, b))
     }
 
-    fn prove(&mut self, rewriter: &mut Rewriter, condition: Value, always: bool) {
+    pub fn prove(&mut self, rewriter: &mut Rewriter, condition: Value, always: bool) {
         let source = rewriter.source;
         let Definition { operator, operands: [a, b, _], .. } = source.values[condition.0];
         if self.proven.contains(&condition) {
@@ -75,7 +80,8 @@ impl<'a> Bounds<'a> {
             return self.prove(rewriter, b, always);
         }
         // A branch may be what keeps an index in bounds, and then the test would never pass.
-        if !(always || (operator == Less && a == self.index)) {
+        let index = if source.values[a.0].operator == Cast { source.values[a.0].operands[0] } else { a };
+        if !(always || (operator == Less && self.extents.contains_key(&index))) {
             return;
         }
         let before = self.requirements.len();
@@ -111,8 +117,8 @@ impl<'a> Bounds<'a> {
         let ty = rewriter.source.ty(value);
         let ends = if !ty.is_integer() || depth > DEPTH_LIMIT {
             return None;
-        } else if value == self.index {
-            self.extent
+        } else if let Some(extent) = self.extents.get(&value) {
+            *extent
         } else if self.invariance.is_invariant(value) {
             [self.hoist(rewriter, value); 2]
         } else {
@@ -134,8 +140,8 @@ impl<'a> Bounds<'a> {
         let is_monotone = match operator {
             Cast | Add | Multiply | Minimum | Maximum => true,
             Subtract => fixed_side,
-            Remainder => self.invariance.is_invariant(b),
-            Divide | ShiftLeft | ShiftRight | And => constant.is_some(),
+            Divide | Remainder => self.invariance.is_invariant(b),
+            ShiftLeft | ShiftRight | And => constant.is_some(),
             _ => false,
         };
         let left = is_monotone.then(|| self.interval(rewriter, a, depth))??;
@@ -198,19 +204,23 @@ impl<'a> Bounds<'a> {
 
 /// Each statement of a loop's body, at any depth, and whether every iteration runs it.
 pub(crate) fn executions(body: &[Statement]) -> Vec<(&Statement, bool)> {
-    let mut all = Vec::new();
-    let mut always = true;
+    let (mut all, mut always) = (Vec::new(), true);
     for outermost in body {
-        let (mut opened, mut leaves) = (Vec::new(), false);
         walk(std::slice::from_ref(outermost), &mut |statement| {
-            all.push((statement, always && std::ptr::eq(statement, outermost)));
-            match &statement.action {
-                Action::Scope(label, _) | Action::Loop(Loop { label, .. }) => opened.push(*label),
-                Action::Break(label) => leaves |= !opened.contains(label),
-                _ => {}
-            }
+            all.push((statement, always && std::ptr::eq(statement, outermost)))
         });
-        always &= !leaves;
+        always = always && !leaves(outermost);
     }
     all
+}
+
+/// Whether a statement can break out of something around it.
+pub(crate) fn leaves(statement: &Statement) -> bool {
+    let (mut opened, mut leaves) = (Vec::new(), false);
+    walk(std::slice::from_ref(statement), &mut |inner| match &inner.action {
+        Action::Scope(label, _) | Action::Loop(Loop { label, .. }) => opened.push(*label),
+        Action::Break(label) => leaves |= !opened.contains(label),
+        _ => {}
+    });
+    leaves
 }

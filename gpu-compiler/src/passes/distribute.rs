@@ -17,10 +17,18 @@ use crate::ir::*;
 /// A share of the CPU starts at a multiple of this, so that two cores seldom write one cache line.
 const SHARE_GRAIN: u64 = 16;
 
+const ANY_BLOCKS: u64 = u32::MAX as u64;
+
+/// A thread with one light iteration has too few bytes in flight, so it takes this many even where they are not adjacent.
+const ROUNDS: u64 = 4;
+
+/// The most statements in such an iteration.
+const LIGHT_BODY: usize = 80;
+
 /// How the iterations of a kernel's `grid` loops go to threads.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Mapping {
-    /// The adjacent iterations in a chunk.
+    /// The iterations in a chunk.
     pub width: u64,
     /// Whether any other mapping gives the same result.
     pub independent: bool,
@@ -31,12 +39,24 @@ impl Mapping {
     pub fn choose(for_cpu: &Kernel, for_gpus: &[Kernel]) -> Self {
         let kernel = &for_gpus[0];
         let origins = Origins::new(kernel);
+        let independent = is_independent(for_cpu) && for_gpus.iter().all(is_independent);
         let widths = work_loops(kernel).into_iter().filter(|it| it.work == Work::Grid).map(|grid| {
             let streams = find_streams(kernel, &origins, grid.statement, &Invariance::new(kernel, grid.statement));
-            streams.map_or(1, |streams| natural_width(&streams, grid.statement))
+            let is_light = independent && !grid.statement.has_inner_loop() && size(&grid.statement.body) <= LIGHT_BODY;
+            streams.map_or(if is_light { ROUNDS } else { 1 }, |streams| natural_width(&streams, grid.statement))
         });
-        let independent = is_independent(for_cpu) && for_gpus.iter().all(is_independent);
         Self { width: widths.min().unwrap_or(1), independent }
+    }
+
+    /// The iterations that one block takes at a time, of a loop that blocks share.
+    pub fn per_block(self, work: Work, interface: &Interface) -> Option<u64> {
+        let threads = u64::from(interface.block?.iter().product::<u32>());
+        match work {
+            Work::Grid => Some(threads * self.width),
+            Work::Blocks => Some(1),
+            Work::Warps => Some(threads.div_ceil(32)),
+            Work::Threads | Work::Lanes => None,
+        }
     }
 }
 
@@ -64,7 +84,7 @@ impl Distribute {
     /// The CPU runs an independent loop as a few blocks of one thread, each with a contiguous share.
     fn share(&mut self, rewriter: &mut Rewriter, the_loop: &Loop, [_, end, one]: [Value; 3]) {
         let out = &mut rewriter.out;
-        let [share, shares] = workers(out, Work::Blocks);
+        let [share, shares] = workers(out, Work::Blocks, ANY_BLOCKS);
         let fair = out.binary(Divide, end, shares);
         let size = out.with_constant(Or, fair, SHARE_GRAIN - 1);
         let size = out.with_constant(Add, size, 1);
@@ -74,9 +94,39 @@ impl Distribute {
         self.iterate(rewriter, the_loop, Unroll::Auto, [first, last, one]);
     }
 
+    /// An independent loop on a grid that has a thread for each chunk.
+    fn grid_once(&mut self, rewriter: &mut Rewriter, the_loop: &Loop, end: Value) {
+        let (width, out) = (self.mapping.width, &mut rewriter.out);
+        let most_blocks =
+            (1 << 31) / self.mapping.per_block(Work::Grid, &out.kernel.interface).expect("blocks share it");
+        let [thread, threads] = workers(out, Work::Grid, most_blocks);
+        let mut first = thread;
+        if let Some(mut fast) =
+            self.origins.as_ref().and_then(|origins| Vectorized::new(rewriter, origins, the_loop, width))
+        {
+            let out = &mut rewriter.out;
+            let chunks = out.with_constant(Divide, end, width);
+            let (has_chunk, done) = (out.binary(Less, thread, chunks), out.with_constant(Multiply, chunks, width));
+            let (runs, after) = (out.binary(And, fast.test, has_chunk), out.binary(Add, done, thread));
+            first = out.select(fast.test, after, thread);
+            out.begin_if(runs);
+            fast.emit(rewriter, thread);
+            rewriter.out.end_if();
+        }
+        let any_left = rewriter.out.binary(Less, first, end);
+        rewriter.out.begin_if(any_left);
+        if width == 1 || (width <= ROUNDS && size(&the_loop.body) <= LIGHT_BODY) {
+            rewriter.guarded_iterations(self, the_loop, [first, end, threads], width);
+        } else {
+            let unroll = if size(&the_loop.body) <= LIGHT_BODY { Unroll::By(ROUNDS as u32) } else { Unroll::Cold };
+            self.iterate(rewriter, the_loop, unroll, [first, end, threads]);
+        }
+        rewriter.out.end_if();
+    }
+
     fn grid(&mut self, rewriter: &mut Rewriter, the_loop: &Loop, [_, end, one]: [Value; 3]) {
         let Mapping { width, independent } = self.mapping;
-        let [thread, threads] = workers(&mut rewriter.out, Work::Grid);
+        let [thread, threads] = workers(&mut rewriter.out, Work::Grid, ANY_BLOCKS);
         let fast = self.origins.as_ref().and_then(|origins| Vectorized::new(rewriter, origins, the_loop, width));
         // An independent loop is launched with a chunk for each thread, so only a fallback has passes to merge.
         let unroll = match the_loop.unroll {
@@ -134,11 +184,18 @@ impl Pass for Distribute {
         let bounds = rewriter.bounds(*counter);
         match work {
             Work::Grid if self.mapping.independent && self.origins.is_none() => self.share(rewriter, the_loop, bounds),
+            Work::Grid if the_loop.unroll == Unroll::Once => self.grid_once(rewriter, the_loop, bounds[1]),
             Work::Grid => self.grid(rewriter, the_loop, bounds),
             _ => {
-                let [worker, workers] = workers(&mut rewriter.out, *work);
+                let [worker, workers] = workers(&mut rewriter.out, *work, ANY_BLOCKS);
                 let out = &mut rewriter.out;
                 match out.known(bounds[1]).zip(out.known(workers)) {
+                    _ if the_loop.unroll == Unroll::Once => {
+                        let inside = out.binary(Less, worker, bounds[1]);
+                        out.begin_if(inside);
+                        rewriter.iteration(self, the_loop, worker);
+                        rewriter.out.end_if();
+                    }
                     Some((end, workers))
                         if end.div_ceil(workers) <= 8 && size(&the_loop.body) <= 64 || end <= workers =>
                     {
@@ -165,8 +222,8 @@ impl Distribute {
     }
 }
 
-/// The `u64` rank of this thread's worker among those that share a loop, and their number.
-fn workers(out: &mut Builder, work: Work) -> [Value; 2] {
+/// The `u64` rank of this thread's worker among those that share a loop, and their number, on up to `most_blocks`.
+fn workers(out: &mut Builder, work: Work, most_blocks: u64) -> [Value; 2] {
     let block_size: u32 = out.kernel.interface.block.expect("work loops fix the block").iter().product();
     let thread = out.thread_index();
     let (local, per_block) = match work {
@@ -181,6 +238,7 @@ fn workers(out: &mut Builder, work: Work) -> [Value; 2] {
     }
     let [before, all] = [Special::BlockPosition(0), Special::GridShape(0)].map(|special| {
         let blocks = out.special(special);
+        let blocks = out.with_constant(Minimum, blocks, most_blocks);
         let blocks = out.cast(blocks, Type::U64);
         out.with_constant(Multiply, blocks, per_block.into())
     });

@@ -6,6 +6,7 @@ mod count;
 mod dead;
 mod distribute;
 mod narrow;
+mod presume;
 mod promote;
 mod rewrite;
 mod streams;
@@ -15,6 +16,7 @@ mod version;
 mod watch;
 
 pub(crate) use distribute::Mapping;
+pub(crate) use presume::{Presumption, presume};
 pub(crate) use streams::owned_slices;
 
 use crate::Problem;
@@ -53,10 +55,12 @@ pub(crate) fn flatten(mut kernel: Kernel) -> Result<Kernel, Vec<Problem>> {
 
 /// Takes a flattened kernel to what the PTX printer needs.
 pub(crate) fn lower_for_gpu(kernel: &Kernel, mapping: Mapping) -> Kernel {
-    let kernel = Rewriter::new(kernel).run(&mut distribute::Distribute::for_gpu(kernel, mapping));
+    let mut rewriter = Rewriter::new(kernel);
+    rewriter.narrows_counters = true;
+    let kernel = rewriter.run(&mut distribute::Distribute::for_gpu(kernel, mapping));
     let kernel = Rewriter::new(&kernel).run(&mut version::Version { unrolls: true });
     let mut rewriter = Rewriter::new(&kernel);
-    rewriter.compute = narrow::compute_cheaply;
+    rewriter.narrows_values = true;
     let mut watch = watch::Watch::new(&mut rewriter);
     rewriter.run(&mut watch)
 }

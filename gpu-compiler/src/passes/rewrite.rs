@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::narrow;
 use crate::analysis::invariance::{Invariance, assigned_variables};
 use crate::build::Builder;
 use crate::ir::*;
@@ -15,8 +16,10 @@ pub(crate) struct Rewriter<'a> {
     pub out: Builder,
     /// What [`Special::Has`] is asked of. `None` is the CPU.
     pub target: Option<Target>,
-    /// Makes each computed value.
-    pub compute: fn(&mut Builder, Definition) -> Value,
+    /// Whether loops are counted in 32 bits where they can be.
+    pub narrows_counters: bool,
+    /// Whether values and addresses are, which hides their form from later passes.
+    pub narrows_values: bool,
     /// The variables that the next loop assigns though its source does not.
     pub also_assigned: Vec<Variable>,
     /// Whether the source has any check.
@@ -34,7 +37,8 @@ impl<'a> Rewriter<'a> {
             source,
             out: Builder::with_tables(source.interface.clone(), source.memories.clone(), source.variables.clone()),
             target: None,
-            compute: Builder::compute,
+            narrows_counters: false,
+            narrows_values: false,
             also_assigned: Vec::new(),
             can_fail: contains(&source.body, &|action| matches!(action, Action::Check(..))),
             proven: vec![false; source.values.len()],
@@ -112,7 +116,8 @@ impl<'a> Rewriter<'a> {
     }
 
     pub fn access(&mut self, access: Access) -> Access {
-        Access { address: self.value(access.address), guard: self.value(access.guard) }
+        let narrowed = if self.narrows_values { narrow::address(self, access.address) } else { None };
+        Access { address: narrowed.unwrap_or_else(|| self.value(access.address)), guard: self.value(access.guard) }
     }
 
     /// Emits a scope that stands for `label`.
@@ -151,8 +156,11 @@ impl<'a> Rewriter<'a> {
     ) {
         let runs = self.out.binary(Operator::Less, bounds[0], bounds[1]);
         if self.out.known(runs) != Some(0) {
+            let ty = self.out.ty(bounds[0]);
+            let bounds = if self.narrows_counters { narrow::counter(&mut self.out, bounds) } else { bounds };
             self.begin_loop(like, unroll);
             let index = self.out.count(bounds, work);
+            let index = self.out.cast(index, ty);
             body(self, index);
             self.out.end_loop();
         }
@@ -167,6 +175,37 @@ impl<'a> Rewriter<'a> {
             self.out.assume(inside, true);
         }
         self.list(pass, &the_loop.body);
+    }
+
+    /// Emits up to `most` iterations from an index that is below the bound, in a straight line where their bodies allow.
+    pub fn guarded_iterations(
+        &mut self,
+        pass: &mut dyn Pass,
+        the_loop: &Loop,
+        [first, end, step]: [Value; 3],
+        most: u64,
+    ) {
+        let before = std::mem::replace(&mut self.out.guards_accesses, most > 1);
+        // Adding the step could wrap.
+        let room = self.out.binary(Operator::Subtract, end, first);
+        for round in 0..most {
+            let gained = self.out.with_constant(Operator::Multiply, step, round);
+            let index = self.out.binary(Operator::Add, first, gained);
+            let cannot_wrap = self.out.range(first).high + self.out.range(gained).high <= self.out.ty(first).maximum();
+            let inside = if cannot_wrap {
+                self.out.binary(Operator::Less, index, end)
+            } else {
+                self.out.binary(Operator::Less, gained, room)
+            };
+            if self.out.known(inside) == Some(1) {
+                self.iteration(pass, the_loop, index);
+            } else {
+                self.out.begin_if(inside);
+                self.iteration(pass, the_loop, index);
+                self.out.end_if();
+            }
+        }
+        self.out.guards_accesses = before;
     }
 
     /// Copies a loop, with `tail` at the end of each iteration.
@@ -196,7 +235,11 @@ impl<'a> Rewriter<'a> {
                     definition.operands[position] = self.value(definition.operands[position]);
                     position += 1;
                 }
-                let copy = (self.compute)(&mut self.out, definition);
+                let copy = if self.narrows_values {
+                    narrow::compute_cheaply(&mut self.out, definition)
+                } else {
+                    self.out.compute(definition)
+                };
                 if self.proven[value.0] {
                     self.out.assume(copy, true);
                 }
@@ -228,7 +271,10 @@ impl<'a> Rewriter<'a> {
             }
             Action::Effect(results, effect, arguments) => {
                 let types: Vec<Type> = results.iter().map(|result| self.source.ty(*result)).collect();
-                let arguments = self.all(arguments);
+                let mut arguments = self.all(arguments);
+                if let Some((access, _)) = statement.action.access() {
+                    arguments[0] = self.access(access).address;
+                }
                 let copies = self.out.effect(effect.clone(), arguments, &types);
                 self.define_all(results, &copies);
             }

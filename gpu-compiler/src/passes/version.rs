@@ -12,6 +12,9 @@ use crate::ir::*;
 const VERSION_LIMIT: usize = 400;
 /// The most statements in one pass of a loop that is unrolled unasked.
 const UNROLLED_LIMIT: usize = 240;
+/// Up to this many statements in a pass, what remains after the passes has its loads in flight together too.
+const STRAIGHT_REMAINDER_LIMIT: usize = 96;
+
 const AUTOMATIC_FACTOR: usize = 4;
 
 pub(crate) struct Version {
@@ -102,8 +105,21 @@ impl Version {
                 let following = rewriter.out.binary(Add, first, stride);
                 rewriter.out.set(next, following);
             });
-            if !divides {
-                let rest = rewriter.out.get(next);
+            let is_plain = |it: &Statement| {
+                it.action.children().iter().all(|list| list.is_empty()) && !matches!(it.action, Action::Effect(..))
+            };
+            let loads = contains(&the_loop.body, &|action| matches!(action, Action::Load(..)));
+            let rest = rewriter.out.get(next);
+            if !divides
+                && loads
+                && the_loop.body.len() * factor <= STRAIGHT_REMAINDER_LIMIT
+                && the_loop.body.iter().all(is_plain)
+            {
+                let any_left = rewriter.out.binary(Less, rest, end);
+                rewriter.out.begin_if(any_left);
+                rewriter.guarded_iterations(&mut AsWritten, the_loop, [rest, end, step], factor as u64 - 1);
+                rewriter.out.end_if();
+            } else if !divides {
                 rewriter.counted(the_loop, Unroll::Cold, [rest, end, step], None, &mut |rewriter, index| {
                     rewriter.iteration(&mut AsWritten, the_loop, index);
                 });

@@ -3,8 +3,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
-use gpu_compiler::ir::{Interface, Layout};
-use gpu_compiler::{Compiled, Launch, Line, Sizing};
+use gpu_compiler::ir::{Interface, Layout, Target};
+use gpu_compiler::{Compiled, HostCode, Launch, Line};
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
@@ -57,15 +57,23 @@ impl Request<'_> {
             Vec::from_iter(problems.into_iter().map(|it| Error::refused(lowered.spans[it.location.0], it.message)))
         })?;
         let sites: Vec<TokenStream> = lowered.sites.iter().map(|site| describe_site(site, &lines)).collect();
-        let (runtime, kernel, sizing) =
-            (self.runtime, self.describe_kernel(&compiled, &interface, &sites), self.sizing(&compiled.launch));
+        let (runtime, kernel) = (self.runtime, self.describe_kernel(&compiled, &interface, &sites));
+        let sizing =
+            compiled.launch.sizing.as_ref().map_or(quote!(|_| Err(NoGrid::NeedsShape)), |it| self.closure("", it));
+        let (common, is_common) = (variants(&compiled.common_variants), self.closure(", blocks", &compiled.is_common));
         let layouts = self.parameters.iter().zip(layouts).map(|(parameter, layout)| assert_layout(parameter, layout));
         Ok(quote!({
             #(#layouts)*
             #[allow(warnings, clippy::all, clippy::pedantic, clippy::restriction, clippy::nursery)]
             const GENERATED: &#runtime::__private::Compiled = {
                 use #runtime::__private::{self as private, NoGrid, host};
-                static COMPILED: private::Compiled = private::Compiled { kernel: #kernel, blocks: #sizing };
+                const GENERAL: private::Kernel = #kernel;
+                static COMPILED: private::Compiled = private::Compiled {
+                    general: GENERAL,
+                    common: private::Kernel { code: #common, ..GENERAL },
+                    blocks: #sizing,
+                    is_common: #is_common,
+                };
                 &COMPILED
             };
             GENERATED
@@ -99,7 +107,7 @@ impl Request<'_> {
 
     fn describe_kernel(
         &self,
-        Compiled { variants, host, launch }: &Compiled,
+        Compiled { variants: general, host, launch, .. }: &Compiled,
         interface: &Interface,
         sites: &[TokenStream],
     ) -> TokenStream {
@@ -113,10 +121,7 @@ impl Request<'_> {
             overwrites,
             ..
         } = launch;
-        let variants = variants.iter().map(|(target, ptx)| {
-            let (sm, exact) = (u32::from(target.sm), target.specific);
-            quote!(private::Variant { sm: #sm, exact: #exact, ptx: #ptx })
-        });
+        let general = variants(general);
         let (name, entry, cluster, host) =
             (self.name.unraw().to_string(), &interface.entry, interface.cluster.unwrap_or(1), code(host));
         let parameters = self.parameters.iter().map(|parameter| parameter.name.unraw().to_string());
@@ -124,7 +129,7 @@ impl Request<'_> {
         quote!(private::Kernel {
             name: #name,
             entry: #entry,
-            code: private::Code::Variants(&[#(#variants),*]),
+            code: #general,
             host: Some(#host),
             parameters: &[#(#parameters),*],
             overwrites: &[#(#overwrites),*],
@@ -143,18 +148,24 @@ impl Request<'_> {
         })
     }
 
-    fn sizing(&self, launch: &Launch) -> TokenStream {
-        let Some(Sizing { code: count, parameters }) = &launch.sizing else {
-            return quote!(|_| Err(private::NoGrid::NeedsShape));
-        };
+    /// A closure of a launch's arguments and of `more`.
+    fn closure(&self, more: &str, HostCode { code: body, parameters }: &HostCode) -> TokenStream {
         let fetch = |index: &usize| match &self.parameters[*index] {
             Parameter { passing: Passing::Value, name, .. } => {
                 format!("let parameter_{index} = arguments[{index}].bytes({:?})?;", name.to_string())
             }
             _ => format!("let parameter_{index} = arguments[{index}].length();"),
         };
-        code(&format!("|arguments| {{ {} {count} }}", parameters.iter().map(fetch).collect::<String>()))
+        code(&format!("|arguments{more}| {{ {} {body} }}", parameters.iter().map(fetch).collect::<String>()))
     }
+}
+
+fn variants(variants: &[(Target, String)]) -> TokenStream {
+    let variants = variants.iter().map(|(target, ptx)| {
+        let (sm, exact) = (u32::from(target.sm), target.specific);
+        quote!(private::Variant { sm: #sm, exact: #exact, ptx: #ptx })
+    });
+    quote!(private::Code::Variants(&[#(#variants),*]))
 }
 
 /// What a kernel that did not compile is described as.

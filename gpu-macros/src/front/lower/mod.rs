@@ -181,6 +181,8 @@ impl<'a> Lowerer<'a> {
                 return Err(Error::refused(span, message));
             }
             self.out.kernel.interface.parameters.push(parameter);
+            let sizes = self.sizes_in(&pattern.ty)?;
+            self.out.kernel.interface.sizes.extend(sizes.into_iter().map(|offset| (index as u16, offset as u32)));
             arguments.push(match parameter {
                 Parameter::Slice { .. } => [(0, Type::Pointer), (8, Type::U64)]
                     .map(|(offset, ty)| Leaf::Value(self.out.leaf(Operator::Parameter(index as u16, offset), ty)))

@@ -198,6 +198,24 @@ impl Lowerer<'_> {
         Ok(fields)
     }
 
+    /// The offset of each `usize` in a type.
+    pub(super) fn sizes_in(&mut self, ty: &Ty) -> Result<Vec<u64>> {
+        let fields: Vec<(u64, Ty)> = match self.program.table.shallow(ty) {
+            Ty::Of(Head::Array, _) => {
+                let (element, length) = self.array_type(ty)?;
+                let stride = self.shape(&element)?.layout.size;
+                (0..if stride < 8 { 0 } else { length }).map(|index| (index * stride, element.clone())).collect()
+            }
+            other if other == Ty::USIZE => return Ok(vec![0]),
+            _ => self.shape(ty)?.variants.iter().flatten().map(|member| (member.offset, member.ty.clone())).collect(),
+        };
+        let mut offsets = Vec::new();
+        for (start, field) in fields {
+            offsets.extend(self.sizes_in(&field)?.into_iter().map(|within| start + within));
+        }
+        Ok(offsets)
+    }
+
     pub(super) fn text_is_not_data(&self) -> Error {
         Error::refused(
             self.span(),
