@@ -59,6 +59,36 @@ fn each_kind_of_failure_names_its_line_and_the_next_launch_works() {
 }
 
 #[test]
+fn a_branch_spares_exactly_the_indices_that_it_rules_out() {
+    #[device]
+    fn neighbours(x: &[u32], row: usize, col: usize, [rows, cols, margin]: [usize; 3]) -> u32 {
+        if row < margin || row + 1 >= rows {
+            return 0;
+        }
+        let below = if col != 0 { x[(row + 1) * cols + col - 1] } else { 1 };
+        below + if margin > 0 { x[(row - 1) * cols + col] } else { x[row * cols + col + 1] }
+    }
+
+    #[kernel]
+    fn apply(x: &[u32], sizes: [usize; 3], out: &mut [u32]) {
+        for (row, col) in grid((sizes[0], sizes[1])) {
+            out[row * sizes[1] + col] = neighbours(x, row, col, sizes);
+        }
+    }
+
+    on_each_device(|device| {
+        for case in 0..4 * 3 * 3 * 13 {
+            let (sizes @ [rows, cols, _], len) = ([case % 4 + 1, case / 4 % 3 + 1, case / 12 % 3], case / 36);
+            let (x, mut out) = (Vec::from_iter(0..len as u32), device.zeros(rows * cols)?);
+            let on_host = || Vec::from_iter((0..rows * cols).map(|i| neighbours(&x, i / cols, i % cols, sizes)));
+            apply(device, &device.upload(&x)?, sizes, &mut out)?;
+            assert_eq!(out.to_vec().ok(), std::panic::catch_unwind(on_host).ok(), "{sizes:?} {len}");
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn a_failure_before_a_shuffle_or_a_barrier_does_not_hang() {
     #[kernel(block = 64)]
     fn total(x: &[u32], out: &mut [u32]) {

@@ -97,6 +97,8 @@ pub enum Parameter {
     Slice {
         /// The bytes in an element.
         stride: u64,
+        /// The alignment of an element.
+        align: u64,
         /// Whether any thread may write it.
         writable: bool,
     },

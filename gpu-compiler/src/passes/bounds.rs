@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use super::rewrite::Rewriter;
 use crate::analysis::invariance::Invariance;
+use crate::build::Builder;
 use crate::ir::Operator::*;
 use crate::ir::*;
 
@@ -17,9 +18,11 @@ pub(crate) struct Bounds<'a> {
     invariance: &'a Invariance<'a>,
     /// The least and the greatest that each index is.
     pub extents: BTreeMap<Value, [Value; 2]>,
+    /// The first value that is made under the branches that have narrowed `extents`. Older ones are used outside them too.
+    pub first_provable: usize,
     hoisted: BTreeMap<Value, Value>,
     /// What must hold before the loop.
-    requirements: Vec<Value>,
+    pub requirements: Vec<Value>,
     /// The conditions in the loop that then hold.
     pub proven: Vec<Value>,
 }
@@ -42,7 +45,7 @@ impl<'a> Bounds<'a> {
     /// Starts with no indices and no requirements.
     pub fn of_launch(invariance: &'a Invariance) -> Self {
         let (extents, hoisted, requirements, proven) = Default::default();
-        Self { invariance, extents, hoisted, requirements, proven }
+        Self { invariance, extents, first_provable: 0, hoisted, requirements, proven }
     }
 
     pub fn require(&mut self, condition: Value) {
@@ -72,7 +75,7 @@ impl<'a> Bounds<'a> {
     pub fn prove(&mut self, rewriter: &mut Rewriter, condition: Value, always: bool) {
         let source = rewriter.source;
         let Definition { operator, operands: [a, b, _], .. } = source.values[condition.0];
-        if self.proven.contains(&condition) {
+        if condition.0 < self.first_provable || self.proven.contains(&condition) {
             return;
         }
         if operator == And {
@@ -92,6 +95,68 @@ impl<'a> Bounds<'a> {
             }
             None => self.requirements.truncate(before),
         }
+    }
+
+    /// Narrows the extents to where `condition` is `truth`, and tells whether they now say all that it does.
+    pub fn narrow(&mut self, rewriter: &mut Rewriter, condition: Value, truth: bool) -> bool {
+        let Definition { operator, operands: [a, b, _], .. } = rewriter.source.values[condition.0];
+        let is_left_fixed = self.invariance.is_invariant(a);
+        let (moving, limit) = if is_left_fixed { (b, a) } else { (a, b) };
+        match (operator, truth) {
+            (Not, _) => return self.narrow(rewriter, a, !truth),
+            (And, true) | (Or, false) => return self.narrow(rewriter, a, truth) && self.narrow(rewriter, b, truth),
+            (Less, _) | (Equal, true) if self.invariance.is_invariant(limit) => {}
+            (Equal, false) if rewriter.source.constant(limit) == Some(0) => {}
+            _ => return false,
+        }
+        let Some([limit, _]) = self.interval(rewriter, limit, 0) else { return false };
+        let out = &mut rewriter.out;
+        let [none, all] = [0, u64::MAX].map(|bits| out.constant(Type::U64, bits));
+        let within = match (operator, is_left_fixed, truth) {
+            (Equal, _, true) => [limit, limit],
+            (Equal, _, false) | (_, true, true) => [out.with_constant(Add, limit, 1), all],
+            (_, true, false) => [none, limit],
+            (_, false, true) => [none, saturating_subtract(out, limit, 1)],
+            (_, false, false) => [limit, all],
+        };
+        self.confine(rewriter, moving, within)
+    }
+
+    fn confine(&mut self, rewriter: &mut Rewriter, value: Value, mut within: [Value; 2]) -> bool {
+        let (source, before) = (rewriter.source, self.requirements.len());
+        let Some([low, high]) = self.interval(rewriter, value, 0) else {
+            self.requirements.truncate(before);
+            let is_bounded = !source.ty(value).is_signed() && rewriter.out.known(within[1]) != Some(u64::MAX);
+            self.extents.extend(is_bounded.then_some((value, within)));
+            return is_bounded;
+        };
+        let out = &mut rewriter.out;
+        within = [out.binary(Maximum, low, within[0]), out.binary(Minimum, high, within[1])];
+        let was_opaque = self.extents.insert(value, within).is_some();
+        // What it is computed from is often what the index is computed from too.
+        let Definition { operator, operands: [a, b, _], .. } = source.values[value.0];
+        match (operator, source.displacement(value).1) {
+            _ if was_opaque => {}
+            (Cast, _) => _ = self.confine(rewriter, a, within),
+            (Add, addend @ 1..) => {
+                let shifted = within.map(|end| saturating_subtract(out, end, addend as u64));
+                self.confine(rewriter, a, shifted);
+            }
+            _ => {}
+        }
+        if operator == Divide
+            && self.invariance.is_invariant(b)
+            && let Some([divisor, _]) = self.interval(rewriter, b, 0)
+        {
+            let out = &mut rewriter.out;
+            let (first, last) = (out.binary(Multiply, within[0], divisor), out.binary(Multiply, within[1], divisor));
+            let rest = out.with_constant(Subtract, divisor, 1);
+            let (end, room) = (out.binary(Add, last, rest), out.unary(Not, last));
+            let fits = out.at_most(rest, room);
+            self.require(fits);
+            self.confine(rewriter, a, [first, end]);
+        }
+        true
     }
 
     fn sufficient(&mut self, rewriter: &mut Rewriter, condition: Value) -> Option<Value> {
@@ -126,7 +191,7 @@ impl<'a> Bounds<'a> {
             self.require_at_most(rewriter, ends[1], ty.maximum() as u64);
             return Some(ends);
         };
-        let zero = rewriter.out.constant(ty, 0);
+        let zero = rewriter.out.constant(rewriter.out.ty(ends[0]), 0);
         let natural = rewriter.out.at_most(zero, ends[0]);
         (rewriter.out.known(natural) != Some(0)).then(|| self.require(natural))?;
         Some(ends.map(|end| rewriter.out.cast(end, Type::U64)))
@@ -200,6 +265,11 @@ impl<'a> Bounds<'a> {
         let fits = rewriter.out.at_most(value, most);
         self.require(fits);
     }
+}
+
+fn saturating_subtract(out: &mut Builder, value: Value, amount: u64) -> Value {
+    let raised = out.with_constant(Maximum, value, amount);
+    out.with_constant(Subtract, raised, amount)
 }
 
 /// Each statement of a loop's body, at any depth, and whether every iteration runs it.

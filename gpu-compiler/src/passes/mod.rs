@@ -5,6 +5,7 @@ mod bounds;
 mod count;
 mod dead;
 mod distribute;
+mod merge;
 mod narrow;
 mod presume;
 mod promote;
@@ -28,7 +29,15 @@ use rewrite::Rewriter;
 pub(crate) fn specialize(kernel: &Kernel, target: Option<Target>) -> Kernel {
     let mut rewriter = Rewriter::new(kernel);
     rewriter.target = target;
-    rewriter.run(&mut count::Count)
+    promote_all(rewriter.run(&mut count::Count))
+}
+
+/// One array may hold the indices of another, or references to it.
+fn promote_all(mut kernel: Kernel) -> Kernel {
+    while let Some(promoted) = promote::promote(&kernel) {
+        kernel = promoted;
+    }
+    kernel
 }
 
 /// Unrolls short loops, and moves the arrays that they indexed into registers.
@@ -45,12 +54,9 @@ pub(crate) fn flatten(mut kernel: Kernel) -> Result<Kernel, Vec<Problem>> {
         if !unroll.problems.is_empty() {
             return Err(unroll.problems);
         }
+        kernel = promote_all(kernel);
     }
-    // One array may hold the indices of another, or references to it.
-    while let Some(promoted) = promote::promote(&kernel) {
-        kernel = promoted;
-    }
-    Ok(kernel)
+    Ok(merge::merge_loads(&kernel).unwrap_or(kernel))
 }
 
 /// Takes a flattened kernel to what the PTX printer needs.

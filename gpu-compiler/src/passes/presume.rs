@@ -3,14 +3,17 @@
 //! A thread that handles one element cannot pay for 64-bit indices, a stride loop, or a test that spares it later ones.
 //! The host tests once instead. Every other launch gets the general form, which means the same.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::bounds::{Bounds, executions, leaves};
+use super::bounds::{Bounds, leaves};
 use super::distribute::Mapping;
 use super::rewrite::{Pass, Rewriter};
 use crate::analysis::invariance::Invariance;
 use crate::ir::Operator::*;
 use crate::ir::*;
+
+/// Each early exit is another pass over all that follows it.
+const GUARDS_LIMIT: usize = 16;
 
 /// A condition on the parameters and the size of the grid.
 pub(crate) struct Presumption {
@@ -24,7 +27,8 @@ pub(crate) fn presume(kernel: &Kernel, mapping: Mapping) -> (Kernel, Presumption
     let (invariance, mut host) = (Invariance::of_launch(kernel), Rewriter::new(kernel));
     let bounds = Bounds::of_launch(&invariance);
     let cooperative = kernel.has_effect(&|effect| *effect == Effect::Barrier(Level::Grid));
-    let mut finder = Finder { invariance: &invariance, bounds, mapping, cooperative, found: Presume::default() };
+    let mut finder =
+        Finder { invariance: &invariance, bounds, mapping, cooperative, guards: 0, found: Presume::default() };
     finder.limit_parameters(&mut host);
     finder.list(&mut host, &kernel.body);
     let holds = finder.bounds.test(&mut host);
@@ -40,6 +44,8 @@ struct Finder<'a> {
     bounds: Bounds<'a>,
     mapping: Mapping,
     cooperative: bool,
+    /// The early exits that have been followed.
+    guards: usize,
     found: Presume,
 }
 
@@ -47,8 +53,8 @@ struct Finder<'a> {
 struct Presume {
     /// The loops whose bound is small, and whether the grid has a worker for each iteration.
     loops: BTreeMap<Label, bool>,
-    /// The divisors that are not zero.
-    divisors: Vec<Value>,
+    /// The divisions that are not by zero.
+    divisions: BTreeSet<Value>,
 }
 
 impl Finder<'_> {
@@ -74,10 +80,10 @@ impl Finder<'_> {
         }
     }
 
-    /// Only what runs for every index of the loops around it says anything about a launch that does not fail.
+    /// A check says something about a launch that does not fail only where the indices that reach it are known.
     fn list(&mut self, host: &mut Rewriter, statements: &[Statement]) {
         let source = host.source;
-        for (statement, _) in executions(statements).into_iter().filter(|execution| execution.1) {
+        for (position, statement) in statements.iter().enumerate() {
             match &statement.action {
                 Action::Check(condition, _) => self.bounds.prove(host, *condition, true),
                 Action::Let(value) => {
@@ -86,9 +92,19 @@ impl Finder<'_> {
                     if matches!(operator, Divide | Remainder) && varies && self.invariance.is_invariant(divisor) {
                         let (zero, copy) = (host.out.constant(ty, 0), self.bounds.hoist(host, divisor));
                         self.bounds.require(host.out.binary(Less, zero, copy));
-                        self.found.divisors.push(divisor);
+                        self.found.divisions.insert(*value);
                     }
                 }
+                Action::If(condition, then, otherwise) => {
+                    self.under(host, *condition, true, then);
+                    self.under(host, *condition, false, otherwise);
+                    let exits = matches!(then.last(), Some(Statement { action: Action::Break(_), .. }));
+                    if exits && otherwise.is_empty() && self.guards < GUARDS_LIMIT {
+                        self.guards += 1;
+                        return self.under(host, *condition, false, &statements[position + 1..]);
+                    }
+                }
+                Action::Scope(_, body) => self.list(host, body),
                 Action::Loop(the_loop @ Loop { counter: Some(counter), .. })
                     if self.invariance.is_invariant(counter.end) && !leaves(statement) =>
                 {
@@ -96,7 +112,38 @@ impl Finder<'_> {
                 }
                 _ => {}
             }
+            if leaves(statement) {
+                return;
+            }
         }
+    }
+
+    /// Statements that run where `condition` is `truth`.
+    fn under(&mut self, host: &mut Rewriter, condition: Value, truth: bool, statements: &[Statement]) {
+        let mut first = usize::MAX;
+        walk(statements, &mut |it| first = it.action.results().first().map_or(first, |result| result.0.min(first)));
+        if first == usize::MAX {
+            return;
+        }
+        let (extents, before) = (self.bounds.extents.clone(), self.bounds.requirements.len());
+        let outer_first = std::mem::replace(&mut self.bounds.first_provable, first);
+        if self.invariance.is_invariant(condition) {
+            self.list(host, statements);
+            let condition = self.bounds.hoist(host, condition);
+            let skipped = host.out.with_constant(Xor, condition, truth.into());
+            self.bounds.requirements[before..].iter_mut().for_each(|it| *it = host.out.binary(Or, skipped, *it));
+        } else if self.bounds.narrow(host, condition, truth) {
+            self.list(host, statements);
+        } else {
+            self.bounds.requirements.truncate(before);
+            self.bounds.extents.clone_from(&extents);
+            walk(statements, &mut |statement| {
+                if let Action::Check(condition, _) = statement.action {
+                    self.bounds.prove(host, condition, false);
+                }
+            });
+        }
+        (self.bounds.extents, self.bounds.first_provable) = (extents, outer_first);
     }
 
     fn repeat(&mut self, host: &mut Rewriter, the_loop: &Loop, Counter { index, start, end, step, work }: Counter) {
@@ -149,7 +196,7 @@ impl Pass for Presume {
                     operands: [dividend, divisor, _],
                     ..
                 } = rewriter.source.values[value.0]
-                    && self.divisors.contains(&divisor) =>
+                    && self.divisions.contains(value) =>
             {
                 let (dividend, divisor) = (rewriter.value(dividend), rewriter.value(divisor));
                 let positive = rewriter.out.with_constant(Maximum, divisor, 1);

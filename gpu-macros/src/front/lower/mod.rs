@@ -171,8 +171,11 @@ impl<'a> Lowerer<'a> {
                 );
                 return Err(Error::refused(span, message));
             }
-            let parameter = element
-                .map_or(Parameter::Plain(shape.layout), |_| Parameter::Slice { stride: shape.layout.size, writable });
+            let parameter = element.map_or(Parameter::Plain(shape.layout), |_| Parameter::Slice {
+                stride: shape.layout.size,
+                align: shape.layout.align,
+                writable,
+            });
             bytes = bytes.next_multiple_of(parameter.layout().align) + parameter.layout().size;
             if bytes > PARAMETER_BYTES_LIMIT {
                 let message = format!(
