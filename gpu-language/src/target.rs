@@ -62,7 +62,7 @@ pub unsafe fn inline_ptx<Operands, Results>(
 /// In `template`, `{..}` names all the scalars of `state`, joined by commas, and `{0}`, `{1}` and so on those of `operands`.
 ///
 /// # Safety
-/// As for [`inline_ptx`].
+/// As for [`inline_ptx`], and a thread runs it even after a failed check, so it must rely on none.
 pub unsafe fn inline_ptx_in_place<State, Operands>(
     target: Target,
     template: &str,

@@ -22,6 +22,14 @@ pub fn zeroed<T>() -> T {
     primitives::zeroed()
 }
 
+pub fn transmute<A, B>(value: A) -> B {
+    primitives::transmute(value)
+}
+
+pub fn transmute_copy<A, B>(value: &A) -> B {
+    primitives::transmute(*value)
+}
+
 pub fn replace<T>(place: &mut T, value: T) -> T {
     let old = *place;
     *place = value;

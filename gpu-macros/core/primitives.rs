@@ -35,6 +35,9 @@ pub fn upper_product<T>(a: T, b: T) -> T {}
 
 pub fn bitcast<A, B>(x: A) -> B {}
 
+/// The first bytes of a plain value, as another.
+pub fn transmute<A, B>(value: A) -> B {}
+
 pub fn half_to_single(bits: u16) -> f32 {}
 
 pub fn single_to_half(x: f32) -> u16 {}

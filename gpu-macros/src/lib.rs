@@ -45,6 +45,8 @@ pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
 }
 
 /// Compiles a generic kernel for more arguments, under a new name: `instantiate!(pub best = reduce::<Pair, Larger>)`.
+///
+/// In the kernel's own crate the name can be left out. That adds an instance, as `for T in [..]` does.
 #[proc_macro]
 pub fn instantiate(input: TokenStream) -> TokenStream {
     kernel::instantiate(input.into()).into()

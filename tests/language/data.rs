@@ -137,6 +137,14 @@ agree!(option_methods, pairs(&[-1, 0, 3]), |p: [i32; 2]| -> [i32; 14] {
     std::array::from_fn(|i| if i < 9 { all[i].unwrap_or(-9) } else { rest[i - 9] })
 });
 
+agree!(transmutes_regroup_bytes, [0x0102_0304_3F80_0000, u64::MAX - 7], |x: u64| -> [u32; 4] {
+    // SAFETY: any bytes are numbers.
+    let (bytes, point): ([u8; 8], Point) = unsafe { (std::mem::transmute(x), std::mem::transmute(x)) };
+    // SAFETY: as above, and there are enough of them.
+    let halves: [u16; 3] = unsafe { std::mem::transmute_copy(&bytes) };
+    [bytes[5].into(), point.x.to_bits(), point.y.to_bits(), halves[2].into()]
+});
+
 #[test]
 fn plain_structs_cross_as_elements_and_parameters() {
     #[kernel]

@@ -101,6 +101,8 @@ fn powers<T: Copy + std::ops::Mul<Output = T>, const N: usize>(x: &[T], out: &mu
     }
 }
 
+instantiate!(powers::<u8, 2>);
+
 #[test]
 fn listed_instances_are_compiled() {
     on_each_device(|device| {
@@ -110,7 +112,7 @@ fn listed_instances_are_compiled() {
         assert_eq!((floats.to_vec()?, integers.to_vec()?), (vec![3.375], vec![-4]));
         Ok(())
     });
-    assert_ne!(powers::<f32, 3>::PTX, powers::<i64, 3>::PTX);
+    assert_ne!(powers::<f32, 3>::PTX, powers::<u8, 2>::PTX);
 }
 
 #[device]

@@ -29,7 +29,7 @@ impl Printer<'_> {
             Effect::Ballot => format!("thread.exchange({} as u32).await.ballot()", names[0]),
             Effect::MapShared => format!("thread.map_shared({}, {})", names[0], names[1]),
             Effect::Print(site) => format!("host::print(hidden, {site}, &[{}])", names.join(", ")),
-            Effect::Assembly(_) => unreachable!("inline PTX is only ever under a test of the target"),
+            Effect::Assembly { .. } => unreachable!("inline PTX is only ever under a test of the target"),
             Effect::Healthy if self.waits => "failure.is_none()".into(),
             Effect::Healthy => "true".into(),
             Effect::Report => "host::report(hidden, failure)".into(),

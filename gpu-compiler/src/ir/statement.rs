@@ -124,7 +124,8 @@ pub enum Effect {
     /// Logs its `u64` arguments for a site.
     Print(u32),
     /// Inline PTX. `{n}` names the nth of the results followed by the arguments, and `{{` and `}}` are braces.
-    Assembly(String),
+    /// If it may rely on the checks before it, a thread that has failed must not get to it.
+    Assembly { template: String, relies_on_checks: bool },
     /// Gives whether no check of this thread has failed.
     Healthy,
     /// Publishes this thread's failure, if it has one.

@@ -50,7 +50,7 @@ impl Watch {
         let is_safe = is_modest && the_loop.counter.is_some_and(|counter| !self.depends_on_data[counter.end.0]);
         let is_alone =
             !contains(body, &|action| matches!(action, Action::Effect(_, it, _) if it.collective().is_some()));
-        if contains(body, &touches_memory_unchecked) || (!is_safe && self.iterations.is_none()) {
+        if contains(body, &relies_on_checks) || (!is_safe && self.iterations.is_none()) {
             self.exit_if_failed(&mut rewriter.out);
         }
         let had_failed = self.may_have_failed;
@@ -75,7 +75,7 @@ impl Watch {
                 });
             }
             // An earlier kernel's failure can leave a spin waiting too.
-            (Some(counter), _) if is_spin || (rewriter.can_fail && !is_safe) => {
+            (Some(counter), _) if is_spin || (rewriter.can_fail && !is_safe && (has_check || !is_modest)) => {
                 rewriter.copy_loop(self, the_loop, the_loop.unroll, &|out| look_now_and_then(out, counter));
             }
             _ => rewriter.copy_loop(self, the_loop, the_loop.unroll, &|_| {}),
@@ -96,7 +96,7 @@ impl Pass for Watch {
             Action::Effect(results, Effect::Healthy, _) if !before => {
                 return rewriter.define(results[0], rewriter.out.boolean(true));
             }
-            _ if touches_memory_unchecked(action) => self.exit_if_failed(&mut rewriter.out),
+            _ if relies_on_checks(action) => self.exit_if_failed(&mut rewriter.out),
             // The thread that this one is about to wait for may be spinning on a store that was dropped.
             Action::Effect(_, effect, _) if before && self.spins && effect.collective().is_some() => {
                 rewriter.out.effect(Effect::Report, Vec::new(), &[]);
@@ -125,9 +125,8 @@ fn is_check(action: &Action) -> bool {
     matches!(action, Action::Check(..))
 }
 
-/// Such inline PTX may rely on any check before it.
-fn touches_memory_unchecked(action: &Action) -> bool {
-    matches!(action, Action::Effect(_, Effect::Assembly(text), _) if text.contains('['))
+fn relies_on_checks(action: &Action) -> bool {
+    matches!(action, Action::Effect(_, Effect::Assembly { relies_on_checks: true, .. }, _))
 }
 
 fn healthy(out: &mut Builder) -> Value {

@@ -34,7 +34,7 @@ impl Printer<'_> {
             Effect::Ballot => emit!(self, "\tvote.sync.ballot.b32 {}, -1;", names.join(", ")),
             Effect::MapShared => emit!(self, "\tmapa.u64 {};", names.join(", ")),
             Effect::Print(site) => self.log(*site, &names),
-            Effect::Assembly(template) => {
+            Effect::Assembly { template, .. } => {
                 let types: Vec<Type> = results.iter().chain(arguments).map(|value| self.kernel.ty(*value)).collect();
                 self.assembly(template, &names, &types, results.len());
             }

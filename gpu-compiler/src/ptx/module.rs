@@ -98,7 +98,7 @@ impl Printer<'_> {
             71.. => 63,
             _ => 60,
         };
-        if self.kernel.has_effect(&|effect| matches!(effect, Effect::Assembly(_))) {
+        if self.kernel.has_effect(&|effect| matches!(effect, Effect::Assembly { .. })) {
             version = version.max(80).max(self.kernel.interface.assembly_version);
         }
         format!("{}.{}", version / 10, version % 10)

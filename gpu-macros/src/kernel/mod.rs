@@ -113,7 +113,7 @@ pub(crate) fn finish(job: &Job, mut program: Program, root: ModuleId) -> TokenSt
     output
 }
 
-/// Compiles what `instantiate!` names, and gives it a launcher.
+/// Compiles what `instantiate!` names, and gives it a launcher if it has a name of its own.
 pub(crate) fn finish_instance(job: &Job, mut program: Program, root: ModuleId) -> TokenStream {
     let Instance { attributes, visibility, name, generic } =
         syn::parse2(job.details.clone()).expect("it has parsed before");
@@ -135,6 +135,9 @@ pub(crate) fn finish_instance(job: &Job, mut program: Program, root: ModuleId) -
         runtime: &runtime,
     };
     let (description, errors) = describe(&mut program, request, angle_arguments(&last.arguments), root);
+    let Some(name) = name else {
+        return [report(errors), implement(generic.to_token_stream(), description, &runtime)].into_iter().collect();
+    };
     let (is_unsafe, generics) = (is_unsafe(signature), Default::default());
     let launcher = Launcher {
         attributes: &attributes,

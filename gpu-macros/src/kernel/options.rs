@@ -14,11 +14,11 @@ pub(crate) struct Options {
     pub instances: Vec<(Ident, Vec<GenericArgument>)>,
 }
 
-/// `pub name = kernel::<A, B>`
+/// `pub name = kernel::<A, B>`, or `kernel::<A, B>` alone
 pub(crate) struct Instance {
     pub attributes: Vec<Attribute>,
     pub visibility: Visibility,
-    pub name: Ident,
+    pub name: Option<Ident>,
     pub generic: Path,
 }
 
@@ -75,8 +75,9 @@ impl Parse for Options {
 
 impl Parse for Instance {
     fn parse(input: ParseStream) -> syn::Result<Self> {
-        let (attributes, visibility, name) = (input.call(Attribute::parse_outer)?, input.parse()?, input.parse()?);
-        let (_, generic, _) = (input.parse::<Token![=]>()?, input.parse()?, input.parse::<Option<Token![;]>>()?);
+        let (attributes, visibility) = (input.call(Attribute::parse_outer)?, input.parse()?);
+        let name = if input.peek2(Token![=]) { Some((input.parse()?, input.parse::<Token![=]>()?).0) } else { None };
+        let (generic, _) = (input.parse()?, input.parse::<Option<Token![;]>>()?);
         Ok(Self { attributes, visibility, name, generic })
     }
 }

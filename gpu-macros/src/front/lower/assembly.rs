@@ -35,7 +35,9 @@ impl Lowerer<'_> {
         }
         let target = target(self.choice(arguments, 1)?);
         self.check_assembly(&template, results.len() + operands.len(), target)?;
-        let mut values = self.out.effect(Effect::Assembly(template), operands, &results).into_iter();
+        let relies_on_checks = state.is_none() && template.contains('[');
+        let mut values =
+            self.out.effect(Effect::Assembly { template, relies_on_checks }, operands, &results).into_iter();
         self.assemble(result, &mut |_, _| values.next().expect("the type has these scalars"))
     }
 

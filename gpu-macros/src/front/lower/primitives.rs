@@ -131,6 +131,7 @@ impl Lowerer<'_> {
                 let (kind, selector) = (SHUFFLES[self.choice(arguments, 0)?], self.number(arguments, 2)?);
                 return self.map_scalars(&arguments[1], &mut |lowerer, value| lowerer.shuffle(kind, value, selector));
             }
+            "transmute" => return self.transmute(&arguments[0], result),
             "atomic" => return self.atomic(arguments, result),
             "assembly" => return self.assembly(self.text(arguments)?, None, &arguments[1..], result),
             "assembly_in_place" => {
@@ -227,6 +228,40 @@ impl Lowerer<'_> {
         }
         let mut values = self.disassemble(leaves, ty)?.into_iter();
         self.assemble(ty, &mut |lowerer, _| map(lowerer, values.next().expect("the type has these scalars")))
+    }
+
+    /// Each scalar of the result is put together from those that share bytes with it. Padding is zero.
+    fn transmute(&mut self, (leaves, from): &(Leaves, &Ty), to: &Ty) -> Result<Leaves> {
+        let (source, target) = (self.shape(from)?, self.shape(to)?);
+        if !source.is_plain || !target.is_plain || target.layout.size > source.layout.size {
+            let message =
+                "a kernel transmutes only numbers, arrays and `#[repr(C)]` structs, to a type that is no larger";
+            return Err(Error::refused(self.span(), message));
+        }
+        let (fields, values) = (self.scalars(from)?, self.disassemble(leaves, from)?);
+        self.assemble(to, &mut |Self { out, .. }, (start, ty)| {
+            let word = Type::unsigned(ty.size());
+            let mut bits = out.constant(word, 0);
+            let first = fields.partition_point(|(offset, part)| offset + i64::from(part.size()) <= start);
+            for (&(offset, part), &value) in
+                fields.iter().zip(&values).skip(first).take_while(|it| it.0.0 < start + i64::from(ty.size()))
+            {
+                let piece = out.convert(
+                    if part == Type::Bool { Operator::Cast } else { Operator::Bitcast },
+                    value,
+                    Type::unsigned(part.size()),
+                );
+                let piece = out.with_constant(Operator::ShiftRight, piece, 8 * (start - offset).max(0) as u64);
+                let piece = out.cast(piece, word);
+                let piece = out.with_constant(Operator::ShiftLeft, piece, 8 * (offset - start).max(0) as u64);
+                bits = out.binary(Operator::Or, bits, piece);
+            }
+            if ty == Type::Bool {
+                out.with_constant(Operator::Equal, bits, 1)
+            } else {
+                out.convert(Operator::Bitcast, bits, ty)
+            }
+        })
     }
 
     /// A shuffle moves 32 bits.
