@@ -124,8 +124,12 @@ pub enum Effect {
     /// Logs its `u64` arguments for a site.
     Print(u32),
     /// Inline PTX. `{n}` names the nth of the results followed by the arguments, and `{{` and `}}` are braces.
-    /// If it may rely on the checks before it, a thread that has failed must not get to it.
-    Assembly { template: String, relies_on_checks: bool },
+    Assembly {
+        /// The instructions.
+        template: String,
+        /// Whether a thread that has failed a check must not get to them.
+        relies_on_checks: bool,
+    },
     /// Gives whether no check of this thread has failed.
     Healthy,
     /// Publishes this thread's failure, if it has one.

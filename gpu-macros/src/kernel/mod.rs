@@ -129,7 +129,7 @@ pub(crate) fn finish_instance(job: &Job, mut program: Program, root: ModuleId) -
     let request = Request {
         function,
         arguments: Vec::new(),
-        name: &name,
+        name: name.as_ref().unwrap_or(&signature.ident),
         options: &options,
         parameters: &parameters,
         runtime: &runtime,
