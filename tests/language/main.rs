@@ -1,6 +1,6 @@
 //! The kernel language, on every device present. The reference is the same function as rustc compiles it.
 
-#![allow(clippy::all, reason = "the odd ways to write something are what is being tested")]
+#![allow(clippy::all, unnecessary_transmutes, reason = "the odd ways to write something are what is being tested")]
 
 #[macro_use]
 mod support;
