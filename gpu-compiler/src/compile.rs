@@ -6,7 +6,7 @@ use crate::launch::{HostCode, Launch};
 use crate::passes::{self, Mapping};
 use crate::shared_memory::SharedMemory;
 use crate::verify::verify;
-use crate::{host, ptx};
+use crate::{fusion, host, ptx};
 
 /// The most values that inlining and unrolling may make of one kernel.
 pub const VALUE_LIMIT: usize = 500_000;
@@ -23,6 +23,8 @@ pub struct Compiled {
     pub common_variants: Vec<(Target, String)>,
     /// It gives whether a launch is one of those, and also reads its `blocks: u32` along x.
     pub is_common: HostCode,
+    /// For each variant, what [`fusion`](crate::fusion) needs of it. That is nothing if it can never be fused.
+    pub embedded: Vec<Vec<u8>>,
     /// A Rust expression for the runtime's `host::Code`, where `host` names that module.
     pub host: String,
     /// How to launch it.
@@ -75,6 +77,8 @@ pub fn compile(mut kernel: Kernel, lines: &[Line]) -> Result<Compiled, Vec<Probl
         (target, ptx::print(verify(&passes::lower_for_gpu(flat, mapping)), target, &shared, lines))
     };
     let variants = targets.iter().copied().zip(&for_gpus).map(print).collect();
+    let embedded =
+        targets.iter().zip(&for_gpus).map(|(target, flat)| fusion::embed(flat, mapping, *target, lines)).collect();
     let (common, presumptions): (Vec<_>, Vec<_>) = for_gpus.iter().map(|flat| passes::presume(flat, mapping)).unzip();
     let (common_variants, is_common) =
         (targets.into_iter().zip(&common).map(print).collect(), HostCode::testing(&presumptions));
@@ -84,6 +88,7 @@ pub fn compile(mut kernel: Kernel, lines: &[Line]) -> Result<Compiled, Vec<Probl
         variants,
         common_variants,
         is_common,
+        embedded,
         host,
         launch: Launch::new(&for_cpu, &for_gpus, mapping, &owned, &shared)?,
     })

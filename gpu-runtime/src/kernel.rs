@@ -12,6 +12,8 @@ pub struct Kernel {
     pub entry: &'static str,
     /// What a GPU and the simulator run.
     pub code: Code,
+    /// For each variant, in order, the IR that fusion starts from. It is empty if the kernel can never be fused.
+    pub embedded: &'static [&'static [u8]],
     /// What the CPU device runs. Without it, that device simulates `code`.
     pub host: Option<host::Code>,
     /// A name for each argument.
@@ -32,6 +34,7 @@ impl Kernel {
         name: "",
         entry: "",
         code: Code::Variants(&[]),
+        embedded: &[],
         host: None,
         parameters: &[],
         overwrites: &[],

@@ -9,6 +9,7 @@ mod control;
 mod data;
 mod failures;
 mod floats;
+mod fusion;
 mod integers;
 mod items;
 mod iterators;

@@ -7,6 +7,8 @@ mod fold;
 mod scalar;
 mod statement;
 
+use nanoserde::{DeBin, SerBin};
+
 pub use fold::{fold, little_endian};
 pub use scalar::*;
 pub use statement::*;
@@ -16,6 +18,18 @@ macro_rules! ids {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(pub usize);
+
+        impl SerBin for $name {
+            fn ser_bin(&self, output: &mut Vec<u8>) {
+                (self.0 as u32).ser_bin(output);
+            }
+        }
+
+        impl DeBin for $name {
+            fn de_bin(offset: &mut usize, bytes: &[u8]) -> Result<Self, nanoserde::DeBinErr> {
+                Ok(Self(u32::de_bin(offset, bytes)? as usize))
+            }
+        }
     )*};
 }
 
@@ -33,7 +47,7 @@ ids! {
 }
 
 /// A kernel, as one thread sees it.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, SerBin, DeBin)]
 pub struct Kernel {
     /// How it is launched.
     pub interface: Interface,
@@ -50,7 +64,7 @@ pub struct Kernel {
 }
 
 /// What a launch must know of a kernel.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, SerBin, DeBin)]
 pub struct Interface {
     /// The name of its entry in PTX.
     pub entry: String,
@@ -91,7 +105,7 @@ pub fn address_unit(stride: u64) -> u64 {
 }
 
 /// A parameter of a kernel.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, SerBin, DeBin)]
 pub enum Parameter {
     /// A pointer at offset 0 and a `u64` length at offset 8. No other parameter overlaps a writable one.
     Slice {
@@ -107,7 +121,7 @@ pub enum Parameter {
 }
 
 /// A size and an alignment, in bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, SerBin, DeBin)]
 #[expect(missing_docs, reason = "as in `std::alloc::Layout`")]
 pub struct Layout {
     pub size: u64,
@@ -125,7 +139,7 @@ impl Parameter {
 }
 
 /// A block of memory that a kernel declares.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, SerBin, DeBin)]
 pub enum Memory {
     /// One for each thread.
     Local(Layout),
@@ -134,11 +148,11 @@ pub enum Memory {
     /// One for each block, sized by the launch.
     DynamicShared,
     /// Constant bytes, and their alignment.
-    Table(std::sync::Arc<[u8]>, u64),
+    Table(Vec<u8>, u64),
 }
 
 /// A type, an operator and its operands.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, SerBin, DeBin)]
 pub struct Definition {
     /// The type of the result.
     pub ty: Type,
@@ -149,7 +163,7 @@ pub struct Definition {
 }
 
 /// A group of threads, from the widest to a single one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, SerBin, DeBin)]
 #[expect(missing_docs, reason = "named as in CUDA")]
 pub enum Level {
     Grid,
@@ -160,7 +174,7 @@ pub enum Level {
 }
 
 /// A generation of GPU that code is compiled for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, SerBin, DeBin)]
 pub struct Target {
     /// The compute capability, times ten.
     pub sm: u16,

@@ -1,9 +1,11 @@
 //! Scalar types, and the operators that compute on them without effects.
 
+use nanoserde::{DeBin, SerBin};
+
 use super::{Level, MemoryId, Target};
 
 /// The type of a value or a variable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, SerBin, DeBin)]
 #[expect(missing_docs, reason = "named as in Rust")]
 pub enum Type {
     Bool,
@@ -96,7 +98,7 @@ impl Type {
 
 /// What computes a value. Integers wrap, floats round to nearest even, and no operator fails: a division by zero has
 /// an unspecified result, and a [`Check`](super::Action::Check) before it reports the failure.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, SerBin, DeBin)]
 pub enum Operator {
     /// These bits. Like the next three it is a leaf: it needs no statement, and is in scope everywhere.
     Constant(u64),
@@ -213,7 +215,7 @@ impl Operator {
 }
 
 /// A fact about the launch: a `u32`, but for the last two. An axis is 0, 1 or 2.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, SerBin, DeBin)]
 pub enum Special {
     /// The thread's place in its block, along an axis.
     ThreadPosition(u8),
@@ -232,7 +234,7 @@ pub enum Special {
 }
 
 /// A function that the GPU approximates in one instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, SerBin, DeBin)]
 #[expect(missing_docs, reason = "the names say it all")]
 pub enum Approximation {
     Exp2,

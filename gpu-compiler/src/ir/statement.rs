@@ -1,9 +1,11 @@
 //! Statements: effects and structured control flow.
 
+use nanoserde::{DeBin, SerBin};
+
 use super::{Label, Level, Location, Value, Variable};
 
 /// An action, and the source that it comes from.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, SerBin, DeBin)]
 pub struct Statement {
     /// What happens.
     pub action: Action,
@@ -12,7 +14,7 @@ pub struct Statement {
 }
 
 /// What a statement does. A value is in scope from its statement to the end of the list that holds it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, SerBin, DeBin)]
 pub enum Action {
     /// Computes a value from its [`Definition`](super::Definition).
     Let(Value),
@@ -39,7 +41,7 @@ pub enum Action {
 }
 
 /// A place in memory, aligned to the whole size of what is moved.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, SerBin, DeBin)]
 pub struct Access {
     /// A pointer.
     pub address: Value,
@@ -48,7 +50,7 @@ pub struct Access {
 }
 
 /// A repeated list of statements.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, SerBin, DeBin)]
 pub struct Loop {
     /// What a break names.
     pub label: Label,
@@ -61,7 +63,7 @@ pub struct Loop {
 }
 
 /// An index that runs from `start` while it is below `end`. Adding the positive `step` never wraps.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, SerBin, DeBin)]
 pub struct Counter {
     /// The value that the body sees.
     pub index: Value,
@@ -76,7 +78,7 @@ pub struct Counter {
 }
 
 /// Who shares the iterations of a work loop.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, SerBin, DeBin)]
 pub enum Work {
     /// All threads.
     Grid,
@@ -91,7 +93,7 @@ pub enum Work {
 }
 
 /// How far a loop may be unrolled.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, SerBin, DeBin)]
 pub enum Unroll {
     /// As far as seems to pay.
     Auto,
@@ -106,7 +108,7 @@ pub enum Unroll {
 }
 
 /// What goes beyond plain memory and variables.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, SerBin, DeBin)]
 pub enum Effect {
     /// `(address, guard, operands..)`, giving the old value unless it is a store.
     Atomic(Atomic, Ordering),
@@ -141,7 +143,7 @@ pub enum Effect {
 }
 
 /// An indivisible access.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, SerBin, DeBin)]
 #[expect(missing_docs, reason = "named as in `std::sync::atomic`")]
 pub enum Atomic {
     Load,
@@ -157,7 +159,7 @@ pub enum Atomic {
 }
 
 /// How an atomic access orders others.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, SerBin, DeBin)]
 #[expect(missing_docs, reason = "named as in `std::sync::atomic`")]
 pub enum Ordering {
     Relaxed,
@@ -168,7 +170,7 @@ pub enum Ordering {
 }
 
 /// Which lane a shuffle reads. The selector is taken modulo 32.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, SerBin, DeBin)]
 pub enum Shuffle {
     /// The selector.
     Index,

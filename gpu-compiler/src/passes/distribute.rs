@@ -4,6 +4,8 @@
 //! in wide accesses. Where a kernel can tell which thread ran what, the same chunks go to the same threads on every
 //! device and at every alignment.
 
+use nanoserde::{DeBin, SerBin};
+
 use super::rewrite::{Pass, Rewriter};
 use super::streams::{find_streams, natural_width};
 use super::vectorize::Vectorized;
@@ -26,8 +28,8 @@ const ROUNDS: u64 = 4;
 const LIGHT_BODY: usize = 80;
 
 /// How the iterations of a kernel's `grid` loops go to threads.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Mapping {
+#[derive(Clone, Copy, Debug, SerBin, DeBin)]
+pub struct Mapping {
     /// The iterations in a chunk.
     pub width: u64,
     /// Whether any other mapping gives the same result.

@@ -1,6 +1,7 @@
 //! The passes, a file each, and their order. Each copies the kernel through a builder, which simplifies it, and then
 //! drops dead code.
 
+mod absorb;
 mod bounds;
 mod count;
 mod dead;
@@ -16,9 +17,10 @@ mod vectorize;
 mod version;
 mod watch;
 
+pub(crate) use absorb::absorb;
 pub(crate) use distribute::Mapping;
 pub(crate) use presume::{Presumption, presume};
-pub(crate) use streams::owned_slices;
+pub(crate) use streams::{own_element_of, owned_slices};
 
 use crate::Problem;
 use crate::analysis::sharing::communicates;
@@ -38,6 +40,11 @@ fn promote_all(mut kernel: Kernel) -> Kernel {
         kernel = promoted;
     }
     kernel
+}
+
+/// The same kernel, with what its constants decide folded.
+pub(crate) fn simplify(kernel: &Kernel) -> Kernel {
+    Rewriter::new(kernel).run(&mut rewrite::AsWritten)
 }
 
 /// Unrolls short loops, and moves the arrays that they indexed into registers.

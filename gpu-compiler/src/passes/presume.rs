@@ -22,6 +22,28 @@ pub(crate) struct Presumption {
     pub holds: Value,
 }
 
+impl Presumption {
+    /// Whether it is sure to hold on this many blocks, with the lengths that `length` knows, for any other parameters.
+    pub fn holds_for(&self, blocks: u32, length: &dyn Fn(u16) -> Option<u64>) -> bool {
+        let mut known: Vec<Option<u64>> = Vec::new();
+        for &Definition { ty, operator, operands } in &self.kernel.values[..=self.holds.0] {
+            let operand =
+                |position: usize| if position < operator.arity() { known[operands[position].0] } else { Some(0) };
+            known.push(match operator {
+                Constant(bits) => Some(bits),
+                Parameter(slice, _) => length(slice),
+                Special(_) => Some(blocks.into()),
+                Address(_) | Opaque => None,
+                _ => operand(0)
+                    .zip(operand(1))
+                    .zip(operand(2))
+                    .and_then(|((a, b), c)| fold(operator, self.kernel.ty(operands[0]), ty, [a, b, c])),
+            });
+        }
+        known[self.holds.0] == Some(1)
+    }
+}
+
 /// The common form of a flattened kernel, and when it may run.
 pub(crate) fn presume(kernel: &Kernel, mapping: Mapping) -> (Kernel, Presumption) {
     let (invariance, mut host) = (Invariance::of_launch(kernel), Rewriter::new(kernel));

@@ -11,6 +11,15 @@ pub(crate) trait Pass {
     fn statement(&mut self, rewriter: &mut Rewriter, statement: &Statement);
 }
 
+/// Copies what it is given.
+pub(crate) struct AsWritten;
+
+impl Pass for AsWritten {
+    fn statement(&mut self, rewriter: &mut Rewriter, statement: &Statement) {
+        rewriter.copy(self, statement);
+    }
+}
+
 pub(crate) struct Rewriter<'a> {
     pub source: &'a Kernel,
     pub out: Builder,

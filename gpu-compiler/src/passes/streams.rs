@@ -181,7 +181,7 @@ pub(crate) fn same_address(kernel: &Kernel, first: Value, second: Value) -> bool
 }
 
 /// The slice parameter of which `fields` at `base` are part of the element at the loop's index.
-fn own_element_of(kernel: &Kernel, the_loop: &Loop, base: Value, fields: &[Field]) -> Option<u16> {
+pub(crate) fn own_element_of(kernel: &Kernel, the_loop: &Loop, base: Value, fields: &[Field]) -> Option<u16> {
     let Definition { operator: Operator::Offset, operands: [pointer, bytes, _], .. } = kernel.values[base.0] else {
         return None;
     };

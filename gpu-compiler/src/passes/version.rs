@@ -2,7 +2,7 @@
 //! iterations a pass, so that their loads are in flight together. The loop as written runs if the test fails.
 
 use super::bounds::Bounds;
-use super::rewrite::{Pass, Rewriter};
+use super::rewrite::{AsWritten, Pass, Rewriter};
 use super::unroll::count_iterations;
 use crate::analysis::invariance::Invariance;
 use crate::ir::Operator::*;
@@ -20,15 +20,6 @@ const AUTOMATIC_FACTOR: usize = 4;
 pub(crate) struct Version {
     /// Off for the CPU, where rustc does that.
     pub unrolls: bool,
-}
-
-/// Copies what it is given.
-struct AsWritten;
-
-impl Pass for AsWritten {
-    fn statement(&mut self, rewriter: &mut Rewriter, statement: &Statement) {
-        rewriter.copy(self, statement);
-    }
 }
 
 impl Pass for Version {

@@ -107,7 +107,7 @@ impl Request<'_> {
 
     fn describe_kernel(
         &self,
-        Compiled { variants: general, host, launch, .. }: &Compiled,
+        Compiled { variants: general, embedded, host, launch, .. }: &Compiled,
         interface: &Interface,
         sites: &[TokenStream],
     ) -> TokenStream {
@@ -121,7 +121,8 @@ impl Request<'_> {
             overwrites,
             ..
         } = launch;
-        let general = variants(general);
+        let (general, embedded) =
+            (variants(general), embedded.iter().map(|bytes| proc_macro2::Literal::byte_string(bytes)));
         let (name, entry, cluster, host) =
             (self.name.unraw().to_string(), &interface.entry, interface.cluster.unwrap_or(1), code(host));
         let parameters = self.parameters.iter().map(|parameter| parameter.name.unraw().to_string());
@@ -130,6 +131,7 @@ impl Request<'_> {
             name: #name,
             entry: #entry,
             code: #general,
+            embedded: &[#(#embedded),*],
             host: Some(#host),
             parameters: &[#(#parameters),*],
             overwrites: &[#(#overwrites),*],

@@ -73,7 +73,7 @@ impl Lowerer<'_> {
         if let Some((_, address)) = self.tables.iter().find(|table| table.0 == constant) {
             return Ok(self.at_address(*address, align));
         }
-        let address = self.out.allocate(Memory::Table(self.program.constant_bytes(&constant, span)?, align));
+        let address = self.out.allocate(Memory::Table(self.program.constant_bytes(&constant, span)?.to_vec(), align));
         self.tables.push((constant, address));
         Ok(self.at_address(address, align))
     }

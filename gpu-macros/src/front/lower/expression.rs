@@ -231,10 +231,7 @@ impl Lowerer<'_> {
             };
             bytes.extend_from_slice(&bits.to_le_bytes()[..element.size() as usize]);
         }
-        Ok(Some(Leaf::Array {
-            address: self.out.allocate(Memory::Table(bytes.into(), element.size().into())),
-            owned: false,
-        }))
+        Ok(Some(Leaf::Array { address: self.out.allocate(Memory::Table(bytes, element.size().into())), owned: false }))
     }
 
     fn repeat(&mut self, ty: &Ty, element: &Expr) -> Result<Leaves> {
