@@ -43,3 +43,7 @@ mod simulator_manual {}
 #[cfg(doctest)]
 #[doc = include_str!("../docs/templates.md")]
 mod templates_manual {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/graphs.md")]
+mod graphs_manual {}

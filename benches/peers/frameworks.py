@@ -13,7 +13,7 @@ from functools import partial
 
 # An empty cache, so that `first` compiles.
 CACHE = tempfile.TemporaryDirectory()
-os.environ.update(TRITON_CACHE_DIR=CACHE.name, CUPY_CACHE_DIR=CACHE.name)
+os.environ.update(TRITON_CACHE_DIR=CACHE.name, CUPY_CACHE_DIR=CACHE.name, TORCHINDUCTOR_CACHE_DIR=CACHE.name)
 
 import cupy
 import torch
@@ -43,14 +43,18 @@ MEASURES: dict[str, Callable[[Work], float]] = {
 }
 
 
+def time_peer(case: str, peer: str, measures: str, work: Work) -> None:
+    for measure in measures.split():
+        if measure != "first":
+            work()
+        print(f"{case}\t{peer}\t{measure}\t{MEASURES[measure](work):.2f}", flush=True)
+
+
 def report(case: str, measures: str, out: torch.Tensor, expected: torch.Tensor, **peers: Work) -> None:
     """Times each peer, and checks that it leaves `expected` in `out`."""
     for peer, work in peers.items():
         out.fill_(float("nan"))
-        for measure in measures.split():
-            if measure != "first":
-                work()
-            print(f"{case}\t{peer}\t{measure}\t{MEASURES[measure](work):.2f}", flush=True)
+        time_peer(case, peer, measures, work)
         assert torch.allclose(out, expected), f"{peer} is wrong on {case}"
 
 
@@ -104,8 +108,33 @@ def copy() -> None:
     report("copy 2^30", "device", out, a, torch=partial(out.copy_, a), triton=by_triton)
 
 
+def eight_steps(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+    return (torch.relu(x * 1.5 + y) * y - 0.25).abs().sqrt().sum()
+
+
+def captured(work: Work) -> tuple[Work, object]:
+    """The replay of `work` as a CUDA graph, and the result that each replay rewrites."""
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = work()
+    return graph.replay, result
+
+
+def chain8() -> None:
+    for n in (4096, 2**20, 2**27):
+        case, x, y = f"chain8 {n}", rand(n), rand(n)
+        eager, compiled = partial(eight_steps, x, y), partial(torch.compile(eight_steps, dynamic=False), x, y)
+        time_peer(case, "compile", "first", compiled)
+        replay, replayed = captured(compiled)
+        peers: dict[str, Work] = {"torch": eager, "compile": compiled, "compile_graph": replay}
+        for peer, work in peers.items():
+            time_peer(case, peer, "call trip" if n <= 2**20 else "device", work)
+        expected = eight_steps(x.double(), y.double()).float()
+        assert all(torch.allclose(total, expected) for total in (eager(), compiled(), replayed)), f"{case} is wrong"
+
+
 def main() -> None:
-    groups = {group.__name__: group for group in (add, stream, copy)}
+    groups = {group.__name__: group for group in (add, stream, copy, chain8)}
     print(f"# torch {torch.__version__}, Triton {triton.__version__}, CuPy {cupy.__version__}")
     for name in sys.argv[1:] or groups:
         groups[name]()

@@ -6,7 +6,24 @@ use gpu_runtime::{DeviceKind, Error, Result};
 use crate::kernels::*;
 use crate::{launches, settings};
 
+/// All its blocks run at once, which a loop on a GPU does not allow.
+#[kernel]
+fn reverse_in_place(spare: &mut [f32], x: &mut [f32]) {
+    for i in grid(x.len()) {
+        spare[i] = x[i] + 1.0;
+    }
+    grid::sync();
+    for i in grid(x.len()) {
+        x[i] = spare[x.len() - 1 - i];
+    }
+}
+
 graph! {
+    Cooperating(mut x: [f32; n], turns: usize) {
+        scratch spare: [f32; n];
+        repeat turns { reverse_in_place(&mut spare, &mut x); }
+    }
+
     Counted(mut x: [f32; n], amount: f32, const times: usize) {
         repeat times {
             x |> offset(amount) |> rotate -> x;
@@ -78,6 +95,17 @@ fn a_flag_ends_a_loop_and_so_does_a_failure() -> Result<()> {
         assert_eq!(grow(0.5, 1e9)?, (1.0, 0.0), "{optimize} on {gpu}");
         assert!(matches!(grow(1000.0, 50.0), Err(Error::KernelFailed { kernel: "check", .. })), "{optimize} on {gpu}");
         assert_eq!(grow(5.0, 1e9)?, (8.0, 3.0), "{optimize} on {gpu}");
+    }
+    Ok(())
+}
+
+#[test]
+fn the_host_drives_a_loop_of_cooperative_launches() -> Result<()> {
+    for (gpu, optimize) in settings() {
+        let (mut graph, mut x) = (Cooperating::build_with(&gpu, optimize, 2)?, gpu.upload(&[10.0, 20.0])?);
+        graph.run(&mut x, 3)?;
+        assert_eq!(x.to_vec()?, [23.0, 13.0], "{optimize} on {gpu}");
+        assert!(graph.explain().launches.iter().all(|launch| launch.name != "repeat" || !launch.is_replayed));
     }
     Ok(())
 }

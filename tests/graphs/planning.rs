@@ -3,7 +3,7 @@
 use gpu_kernels::sum;
 use gpu_runtime::graph::{ArenaLimit, Storage};
 use gpu_runtime::prelude::*;
-use gpu_runtime::{Argument, Error, Graph, Result};
+use gpu_runtime::{Argument, DeviceKind, Error, Graph, Result};
 use gpu_toolkit::devices;
 
 use crate::kernels::*;
@@ -91,6 +91,13 @@ fn a_chain_takes_the_room_of_two_and_overlaps_on_a_gpu() -> Result<()> {
             let explanation = graph.explain();
             assert_eq!((explanation.kernels().count(), explanation.arena_bytes), (100, 2 * 4096));
             assert!(explanation.launches.iter().enumerate().skip(1).all(|(index, launch)| launch.after == [index - 1]));
+            let can_overlap = match gpu.kind() {
+                DeviceKind::Cuda(_) => gpu.properties()?.compute_capability >= (9, 0),
+                kind => kind == DeviceKind::Simulator,
+            };
+            // A kernel that follows the zeroing of its output does not overlap it.
+            let expected = if accumulates { 1 } else { 99 } * usize::from(can_overlap);
+            assert_eq!(explanation.kernels().filter(|launch| launch.overlaps).count(), expected);
 
             let mut values: Vec<_> = (0..1024u16).map(f32::from).collect();
             let mut x = gpu.upload(&values)?;

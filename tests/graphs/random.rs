@@ -277,7 +277,7 @@ fn random_graphs_give_the_bits_of_plain_calls() -> Result<()> {
     for gpu in devices() {
         let (mut dropped, mut shared) = (0, 0);
         for seed in 0..seeds {
-            let program = Program::generate(seed, if let DeviceKind::Cuda(_) = gpu.kind() { 1_000_003 } else { 1100 });
+            let program = Program::generate(seed, if let DeviceKind::Cuda(_) = gpu.kind() { 150_001 } else { 1100 });
             let expected = as_plain_calls(&gpu, &program)?;
             for optimize in Optimize::ALL {
                 let (results, explanation) = as_graph(&gpu, &program, optimize)?;

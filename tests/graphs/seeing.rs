@@ -24,8 +24,11 @@ graph! {
 #[test]
 fn a_graph_explains_and_draws_itself() -> Result<()> {
     let graph = Model::build_with(&Device::simulator(), Optimize::Speed, 1000)?;
-    insta::assert_snapshot!("explanation", graph.explain());
-    insta::assert_snapshot!("dot", graph.to_dot());
+    for (text, expected) in
+        [(graph.explain().to_string(), include_str!("model.txt")), (graph.to_dot(), include_str!("model.dot"))]
+    {
+        assert!(text.lines().eq(expected.lines()), "it is now:\n{text}");
+    }
     Ok(())
 }
 

@@ -47,6 +47,16 @@ ptx! {
         launch { run<<<1, 1>>>; }
     }
 
+    unsafe node negate(x: &[f32; 8], out: &mut [f32; 8]) {
+        cuda r#"
+            @(kernel run) {
+                ((float*)(pins + pin_offset(out)))[threadIdx.x] = -((float*)(pins + pin_offset(x)))[threadIdx.x];
+            }
+        "#;
+        kernel run;
+        launch { run<<<1, 8>>>; }
+    }
+
     unsafe node wants_alignment(data: &mut [f32]) {
         kernel run(#[ptr(global, align = 16)] data: &mut [f32]) { ret; }
         launch { run<<<1, 1>>>(data); }
@@ -59,6 +69,11 @@ graph! {
         add(ramp, ramp) -> twice;
         add(twice, ramp) -> thrice;
         add(twice, thrice) |> squares -> out;
+    }
+
+    InC() -> (out: [f32; 8]) {
+        iota() -> ramp: [_; 8];
+        ramp |> negate |> offset(9.0) |> negate |> offset(0.0) -> out;
     }
 
     AtTheBorder(x: [f32; 9]) -> (out: [f32; 8]) {
@@ -89,6 +104,36 @@ fn pins_of_the_graph_are_linked_without_copies() -> Result<()> {
         assert_eq!(out.to_vec()?, [0, 1, 2, 3, 4, 5, 6, 7].map(|i: u8| 25.0 * f32::from(i * i)), "{optimize} on {gpu}");
         assert_eq!(copies(&graph), if optimize == Optimize::None { 12 } else { 0 }, "{:?}", launches(&graph));
     }
+    Ok(())
+}
+
+#[test]
+fn cuda_c_is_linked_too() -> Result<()> {
+    for (gpu, optimize) in settings() {
+        let (mut graph, mut out) = match InC::build_with(&gpu, optimize) {
+            Err(error) if error.to_string().contains("needs NVRTC") && gpu_toolkit::gpu().is_none() => {
+                eprintln!("NVRTC is not installed, so CUDA C did not run");
+                return Ok(());
+            }
+            built => (built?, gpu.zeros(8)?),
+        };
+        graph.run(&mut out)?;
+        assert_eq!(out.to_vec()?, [-9.0, -8.0, -7.0, -6.0, -5.0, -4.0, -3.0, -2.0], "{optimize} on {gpu}");
+        assert_eq!(copies(&graph), if optimize == Optimize::None { 6 } else { 0 });
+    }
+    Ok(())
+}
+
+#[test]
+fn pins_too_far_apart_for_an_offset_are_copied() -> Result<()> {
+    let Some(gpu) = gpu_toolkit::gpu() else { return Ok(()) };
+    let builder = GraphBuilder::new(&gpu, "far");
+    let (mut out, mut large) = (builder.output::<f32>("out", 8)?, builder.intermediate("large", 1 << 30)?);
+    builder.fill(&mut large, 1.5)?;
+    add(&builder, large.slice(..8), large.slice((1 << 30) - 64..).slice(..8), &mut out)?;
+    let (mut graph, mut out) = (builder.build()?, gpu.zeros::<f32>(8)?);
+    graph.run(&[gpu_runtime::Argument::view_mut(out.as_view_mut())])?;
+    assert_eq!((out.to_vec()?, copies(&graph)), (vec![3.0; 8], 4));
     Ok(())
 }
 

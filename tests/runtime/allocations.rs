@@ -59,6 +59,17 @@ fn launches_graph_runs_and_waits_allocate_nothing() -> Result<()> {
 }
 
 #[test]
+fn a_small_graph_allocates_nothing_on_the_cpu() -> Result<()> {
+    let cpu = Device::cpu();
+    let (x, mut out, mut twice) = (cpu.upload(&[1.0; 1000])?, cpu.zeros(1000)?, Twice::build(&cpu, 1000)?);
+    twice.run(&x, 0.0, &mut out)?;
+    let before = ALLOCATIONS.get();
+    (1..=100u8).try_for_each(|scale| twice.run(&x, scale.into(), &mut out))?;
+    assert_eq!(ALLOCATIONS.get(), before);
+    Ok(())
+}
+
+#[test]
 fn a_buffer_can_pass_four_billion_elements() -> Result<()> {
     const LEN: usize = (1 << 32) + 3;
     let Some(gpu) = gpu().filter(|gpu| gpu.memory().unwrap().total_bytes > 12 * LEN) else { return Ok(()) };

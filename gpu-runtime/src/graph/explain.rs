@@ -213,8 +213,11 @@ impl LaunchReport {
 
     fn row(&self, index: usize) -> Vec<String> {
         let indent = "  ".repeat(self.depth);
-        let is_named_by_nodes =
-            self.nodes.len() > 1 || self.nodes.iter().any(|path| path.rsplit('/').next() == Some(&self.name));
+        let is_named_by_nodes = self.nodes.len() > 1
+            || self
+                .nodes
+                .iter()
+                .any(|path| path.rsplit('/').flat_map(|name| name.split('#')).next() == Some(&self.name));
         let work = match self.nodes.join(" + ") {
             nodes if nodes.is_empty() => self.name.clone(),
             nodes if is_named_by_nodes => nodes,

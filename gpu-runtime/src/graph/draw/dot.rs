@@ -18,7 +18,6 @@ fn write_children(picture: &Picture, parent: usize, depth: usize, text: &mut Str
     let indent = "  ".repeat(depth);
     for &index in &picture.items[parent].children {
         let item = &picture.items[index];
-        debug_assert_eq!(item.parent, parent);
         let (style, (fill, outline)) = (item.style, item.style.colours());
         let shape = [(true, "filled"), (style.is_round(), ",rounded"), (style.is_dashed(), ",dashed")];
         let shape: String = shape.iter().filter(|part| part.0).map(|part| part.1).collect();

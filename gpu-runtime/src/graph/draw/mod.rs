@@ -8,8 +8,8 @@ mod svg;
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::step::{Role, Step, Work};
-use super::tree::{Kind, ROOT};
+use super::step::{Operand, Role, Slice, Step, Work};
+use super::tree::ROOT;
 use super::{Graph, plan};
 
 /// Shapes and boxes, of which the first holds all the others.
@@ -22,7 +22,6 @@ struct Picture {
 struct Item {
     lines: Vec<String>,
     style: Style,
-    parent: usize,
     /// What a box holds.
     children: Vec<usize>,
 }
@@ -45,6 +44,8 @@ struct Painter<'a> {
     picture: Picture,
     /// By node.
     boxes: HashMap<usize, usize>,
+    /// By the node of each loop, its count or its flag.
+    conditions: HashMap<usize, String>,
     /// By the box around them and their launch.
     fused_boxes: HashMap<(usize, usize), usize>,
     /// The shapes of arguments and state, by pin and whether they stand for its final value.
@@ -95,10 +96,17 @@ impl Style {
 
 impl<'a> Painter<'a> {
     fn paint(graph: &'a Graph) -> Picture {
-        let whole = Item { lines: vec![graph.name.clone()], style: Style::GraphBox, parent: 0, children: Vec::new() };
+        let whole = Item { lines: vec![graph.name.clone()], style: Style::GraphBox, children: Vec::new() };
         let picture = Picture { items: vec![whole], arrows: BTreeSet::new() };
         let boxes = HashMap::from([(ROOT, 0)]);
-        let mut painter = Self { graph, picture, boxes, fused_boxes: HashMap::new(), terminals: HashMap::new() };
+        let condition = |step: &Step| match &step.operands[0] {
+            Operand::Constant { bytes, .. } => bytemuck::pod_read_unaligned::<usize>(bytes).to_string(),
+            Operand::Scalar { pin, .. } | Operand::Slice(Slice { pin, .. }) => graph.recording.pins[*pin].path.clone(),
+        };
+        let loops = graph.recording.steps.iter().filter(|step| matches!(step.work, Work::Begin(_)));
+        let conditions = loops.map(|step| (step.node, condition(step))).collect();
+        let mut painter =
+            Self { graph, picture, boxes, conditions, fused_boxes: HashMap::new(), terminals: HashMap::new() };
         let shapes = painter.add_shapes();
         painter.add_arrows(&shapes);
         painter.picture
@@ -150,7 +158,7 @@ impl<'a> Painter<'a> {
     fn add_arrows(&mut self, shapes: &[Option<usize>]) {
         let Graph { recording, .. } = self.graph;
         let (steps, pins) = (&recording.steps, &recording.pins);
-        for (pin, _) in pins.iter().enumerate().filter(|(_, pin)| matches!(pin.role, Role::Input | Role::Scalar)) {
+        for (pin, _) in pins.iter().enumerate().filter(|(_, pin)| pin.role == Role::Input) {
             self.terminal(pin, false);
         }
         let (sources, last_writers) = plan::sources(steps, pins.len());
@@ -176,8 +184,10 @@ impl<'a> Painter<'a> {
         }
         let tree = &self.graph.recording.tree;
         let parent = self.box_of(tree.nodes[node].parent);
-        let style = if tree.nodes[node].kind == Kind::Loop { Style::LoopBox } else { Style::GraphBox };
-        let new = self.add(parent, style, tree.name(node).into());
+        let new = match self.conditions.get(&node) {
+            Some(condition) => self.add(parent, Style::LoopBox, format!("{} {condition}", tree.name(node))),
+            None => self.add(parent, Style::GraphBox, tree.name(node).into()),
+        };
         self.boxes.insert(node, new);
         new
     }
@@ -197,7 +207,7 @@ impl<'a> Painter<'a> {
         let items = &mut self.picture.items;
         let index = items.len();
         items[parent].children.push(index);
-        items.push(Item { lines: vec![title], style, parent, children: Vec::new() });
+        items.push(Item { lines: vec![title], style, children: Vec::new() });
         index
     }
 }

@@ -42,7 +42,11 @@ pub(super) fn place(picture: &Picture) -> Result<Placement> {
     if items.len() > MAX_ITEMS {
         return Err(Error::unsupported(format!("an SVG has at most {MAX_ITEMS} shapes, not {}: use DOT", items.len())));
     }
-    let paths: Vec<_> = picture.arrows.iter().map(|&(from, to)| legs(picture, from, to)).collect();
+    let mut parents = vec![0; items.len()];
+    for (index, item) in items.iter().enumerate() {
+        item.children.iter().for_each(|&child| parents[child] = index);
+    }
+    let paths: Vec<_> = picture.arrows.iter().map(|&(from, to)| legs(&parents, from, to)).collect();
     let mut bends = vec![BTreeMap::<Leg, Vec<Point>>::new(); items.len()];
     paths.iter().flatten().for_each(|&(within, leg)| _ = bends[within].insert(leg, Vec::new()));
 
@@ -58,8 +62,8 @@ pub(super) fn place(picture: &Picture) -> Result<Placement> {
         };
         frames[index].1 = Point::new(text.x.max(inside.x), text.y + inside.y);
     }
-    for (index, item) in items.iter().enumerate().skip(1) {
-        frames[index].0 = frames[index].0.add(frames[item.parent].0);
+    for (index, &parent) in parents.iter().enumerate().skip(1) {
+        frames[index].0 = frames[index].0.add(frames[parent].0);
     }
 
     let route = |(&(from, to), path): (&(usize, usize), &Vec<(usize, Leg)>)| {
@@ -89,8 +93,8 @@ pub(super) fn place(picture: &Picture) -> Result<Placement> {
 }
 
 /// The legs of an arrow, each with its box: out of those around `from`, and into those around `to`.
-fn legs(picture: &Picture, from: usize, to: usize) -> Vec<(usize, Leg)> {
-    let parent = |item: usize| picture.items[item].parent;
+fn legs(parents: &[usize], from: usize, to: usize) -> Vec<(usize, Leg)> {
+    let parent = |item: usize| parents[item];
     let outwards =
         |item| std::iter::successors(Some(item), |&item| Some(parent(item))).take_while(|&item| item != 0).collect();
     let [mut out_of, mut into]: [Vec<usize>; 2] = [from, to].map(outwards);

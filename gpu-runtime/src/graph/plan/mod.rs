@@ -94,3 +94,76 @@ pub(super) fn depth_change(step: &Step) -> isize {
         _ => 0,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::ops::Range;
+
+    use fastrand::Rng;
+
+    use super::*;
+    use crate::graph::step::Slice;
+    use crate::{Buffer, Device, GraphBuilder, Launcher};
+
+    fn record(builder: &GraphBuilder, rng: &mut Rng, pins: &mut Vec<Buffer<u8>>, count: usize) -> Result<()> {
+        for _ in 0..count {
+            if count > 5 && rng.u8(..40) == 0 {
+                let outer = pins.len();
+                builder.repeat(rng.choice([3, 9999]).unwrap(), || record(builder, rng, pins, 5))?;
+                pins.truncate(outer);
+            }
+            let mut to = if rng.bool() {
+                pins.remove(rng.usize(..pins.len()))
+            } else {
+                builder.intermediate("pin", rng.usize(1..2000))?
+            };
+            let from = &pins[rng.usize(..pins.len())];
+            let len = if rng.bool() { from.len().min(to.len()) } else { rng.usize(..=from.len().min(to.len())) };
+            let [source, target] =
+                [from.len(), to.len()].map(|whole| rng.usize(..=whole - len)).map(|start| start..start + len);
+            builder.copy(from.slice(source), to.slice_mut(target))?;
+            // Pins keep their side of the cut that ends a loop.
+            let index =
+                pins.partition_point(|pin| builder.own_pin(pin.place.clone()) < builder.own_pin(to.place.clone()));
+            pins.insert(index, to);
+        }
+        Ok(())
+    }
+
+    /// The pin whose memory it is, or `None` for the arena, and the bytes in that.
+    fn memory(plan: &Plan, slice: &Slice) -> (Option<usize>, Range<usize>) {
+        match plan.arena.offsets[slice.pin] {
+            Some(offset) => (None, offset + slice.bytes.start..offset + slice.bytes.end),
+            None => (Some(slice.pin), slice.bytes.clone()),
+        }
+    }
+
+    /// Only a GPU runs steps side by side, and it might hide a race.
+    #[test]
+    fn steps_that_clash_in_memory_are_ordered() -> Result<()> {
+        let mut unordered = 0;
+        for seed in 0..40 {
+            let builder = GraphBuilder::with_options(&Device::cpu(), "random", Optimize::Speed);
+            let mut pins = (0..20).map(|_| builder.in_place("argument", 1000)).collect::<Result<_>>()?;
+            record(&builder, &mut Rng::with_seed(seed), &mut pins, 150)?;
+            let plan = &builder.build()?.plan;
+            let mut before: Vec<Vec<bool>> = Vec::new();
+            for (step, slot) in plan.steps.iter().zip(&plan.slots) {
+                let is_before =
+                    |other| slot.after.iter().any(|&next| next == other || before[next].get(other) == Some(&true));
+                before.push((0..before.len()).map(is_before).collect());
+                for (other, _) in plan.steps.iter().zip(&before[before.len() - 1]).filter(|(_, is_before)| !**is_before)
+                {
+                    unordered += 1;
+                    for (a, b) in step.slices().flat_map(|a| other.slices().map(move |b| (a, b))) {
+                        let [(owner, first), (other_owner, second)] = [a, b].map(|slice| memory(plan, slice));
+                        let is_shared = owner == other_owner && first.start < second.end && second.start < first.end;
+                        assert!(!(is_shared && (a.writes() || b.writes())), "seed {seed}");
+                    }
+                }
+            }
+        }
+        assert!(unordered > 10_000);
+        Ok(())
+    }
+}

@@ -9,11 +9,11 @@ use crate::argument::{Argument, Value};
 use crate::graph::plan::Plan;
 use crate::graph::record::Recording;
 use crate::graph::step::{Callee, Operand, Passing, Step, Work};
-use crate::graph::{Optimize, Overlap, fuse};
+use crate::graph::{Optimize, Overlap, overlap};
 use crate::memory::{Allocation, PinId, Place, Region};
 use crate::operation::{Operation, Parameters};
 use crate::stream::Queue;
-use crate::{Result, Stream};
+use crate::{DeviceKind, Result, Stream};
 
 pub(super) struct Task {
     pub operation: Operation,
@@ -92,7 +92,7 @@ pub(super) fn lower(
         let test;
         let operation = match step.work {
             Work::Launch(Callee::Described(kernel), geometry) => {
-                let form = fuse::dependent_form(kernel).filter(|_| is_overlapped[index]).unwrap_or(kernel);
+                let form = overlap::dependent_form(kernel).filter(|_| is_overlapped[index]).unwrap_or(kernel);
                 Operation::Launch(context.function(form)?, geometry)
             }
             Work::Launch(Callee::Loaded(ref function), geometry) => Operation::Launch(function.clone(), geometry),
@@ -129,8 +129,10 @@ pub(super) fn lower(
 /// By step, whether it is a dependent launch. Its code then waits on the GPU for the whole of the step before it.
 fn overlaps(stream: &Stream, recording: &Recording, plan: &Plan, batches: &[Batch]) -> Result<Vec<bool>> {
     let is_possible = match stream.queue() {
-        Queue::Cuda(queue) => plan.optimize != Optimize::None && queue.has_dependent_launch()?,
-        Queue::Immediate(_) => false,
+        _ if plan.optimize == Optimize::None => false,
+        Queue::Cuda(queue) => queue.has_dependent_launch()?,
+        // It starts nothing early, but it is there to run the code that a GPU would.
+        Queue::Immediate(_) => stream.context().kind == DeviceKind::Simulator,
     };
     let allows = |step: &Step| {
         matches!(step.work, Work::Launch(..))
@@ -142,7 +144,7 @@ fn overlaps(stream: &Stream, recording: &Recording, plan: &Plan, batches: &[Batc
             allows(step)
                 && allows(&plan.steps[earlier])
                 && batch::containing(batches, earlier) == batch::containing(batches, index)
-                && fuse::dependent_form(kernel).is_some()
+                && overlap::dependent_form(kernel).is_some()
         }
         _ => false,
     };
