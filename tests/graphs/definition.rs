@@ -271,3 +271,18 @@ fn endless_nesting_is_refused() {
     }
     assert!(nest(&GraphBuilder::new(&Device::cpu(), "deep")).unwrap_err().to_string().ends_with("more than 64 deep"));
 }
+
+#[test]
+fn a_macro_can_stamp_graphs_out() -> Result<()> {
+    macro_rules! twice {
+        ($name:ident, $element:ty, $len:expr, $node:path) => {
+            graph! { $name(x: [$element; $len]) -> (out: [$element; $len]) { $node(x) |> $node -> out; } }
+        };
+    }
+    twice!(Fourth, f32, n + 1, squares);
+    let gpu = Device::cpu();
+    let mut out = gpu.zeros(2)?;
+    Fourth::build(&gpu, 1)?.run(gpu.upload(&[2.0, 3.0])?, &mut out)?;
+    assert_eq!(out.to_vec()?, [16.0, 81.0]);
+    Ok(())
+}

@@ -16,8 +16,6 @@ mod keyword {
     syn::custom_keyword!(state);
 }
 
-syn::custom_punctuation!(Pipe, |>);
-
 const UNNAMED: &str = "__unnamed";
 
 /// `{ statement; .. }`, inside `depth` others. That and a statement's number make the names of unnamed pins unique.
@@ -98,7 +96,7 @@ fn chain(input: ParseStream<'_>, depth: usize, statements: &mut Vec<Statement>) 
             Some(_) if input.peek(token::Paren) => list(input, Written::parse)?,
             Some(_) => vec![input.parse()?],
         };
-        let pipe = input.parse::<Option<Pipe>>()?;
+        let pipe = is_pipe(input).then(|| input.parse::<Token![|]>().and(input.parse::<Token![>]>())).transpose()?;
         if let Action::Tap(_) = node.action {
             let source = vec![argument(node.arguments[0].expression.clone())];
             let wire =
@@ -149,7 +147,7 @@ fn link(input: ParseStream<'_>, carried: Option<Expr>) -> Result<Node> {
     let is_labelled = input.peek(Ident) && input.peek2(Token![:]) && !input.peek2(Token![::]);
     let label = is_labelled.then(|| named(input)).transpose()?;
     let is_host = input.peek2(Ident) && input.parse::<Option<keyword::host>>()?.is_some();
-    let is_end = || input.is_empty() || input.peek(Token![;]) || input.peek(Token![->]) || input.peek(Pipe);
+    let is_end = || input.is_empty() || input.peek(Token![;]) || input.peek(Token![->]) || is_pipe(input);
     if is_end() {
         return Err(input.error("expected a call, such as `triad(x, y, 2.0)`"));
     }
@@ -179,6 +177,11 @@ fn link(input: ParseStream<'_>, carried: Option<Expr>) -> Result<Node> {
         None => Action::Call(callee),
     };
     Ok(Node { label, options, action, arguments, results: Vec::new() })
+}
+
+/// `|>` is two tokens to Rust, and a `macro_rules!` does not keep them joined.
+fn is_pipe(input: ParseStream<'_>) -> bool {
+    input.peek(Token![|]) && input.peek2(Token![>])
 }
 
 /// Without the invisible brackets of a `macro_rules!` fragment.
