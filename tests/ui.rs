@@ -2,5 +2,8 @@
 
 #[test]
 fn mistakes_get_their_errors() {
-    trybuild::TestCases::new().compile_fail("tests/ui/**/*.rs");
+    let cases = trybuild::TestCases::new();
+    cases.compile_fail("tests/ui/*/*.rs");
+    // With a case that passes, trybuild builds and does not only check, which some errors wait for.
+    cases.pass("tests/ui/strict_lints.rs");
 }

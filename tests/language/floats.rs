@@ -1,5 +1,7 @@
 //! Floats: the same bits everywhere.
 
+use std::f32::consts::PI;
+
 use gpu_runtime::prelude::*;
 
 use crate::support::{on_each_device, pairs};
@@ -47,6 +49,8 @@ macro_rules! for_each_half {
     )*};
 }
 for_each_half!(f16_rounds_at_each_step: f16, bf16_rounds_at_each_step: bf16);
+
+agree!(imported_constants_take_their_type_from_their_use, [0.25, 3.0], |x: f32| -> f32 { (2.0 * PI * x).floor() + PI });
 
 #[test]
 fn scalars_are_the_same_as_constants_and_as_loaded_values() {

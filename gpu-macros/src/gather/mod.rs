@@ -4,6 +4,7 @@
 //! needs. Macros have a namespace of their own, so every `use` of the item brings the macro too. To gather some paths
 //! we expand to the first as a macro. Each appends its definitions and calls the next, and the last calls [`resume`].
 
+mod agreement;
 mod needs;
 mod wire;
 
@@ -50,6 +51,8 @@ struct Needs {
     paths: BTreeMap<String, Vec<Name>>,
     /// Whether what these turn out to be decides what else is needed.
     are_partial: bool,
+    /// The names such as `PI` that are taken for those of `std`.
+    float_constants: BTreeMap<String, Ident>,
 }
 
 impl Job {
@@ -82,8 +85,10 @@ impl Job {
     /// Finishes the job, or expands to what gathers its needs and then resumes it.
     pub fn advance(self, (mut program, root): (Program, ModuleId)) -> TokenStream {
         let needs = needs::find(&mut program, root, &self);
+        let checks: TokenStream =
+            needs.float_constants.values().filter(|_| !needs.are_partial).map(agreement::float_constant).collect();
         if needs.paths.is_empty() {
-            return self.finish(program, root);
+            return [checks, self.finish(program, root)].into_iter().collect();
         }
         if let Some(path) = needs.paths.values().nth(PATHS_LIMIT) {
             let message = format!(
@@ -94,7 +99,7 @@ impl Job {
         let runtime = runtime_path();
         let mut stops = needs.paths.values().map(|path| macro_path(path)).chain([quote!(#runtime::__resume)]);
         let (first, state) = (stops.next(), wire::write_job(&self, &needs));
-        quote!(#first! { [#((#stops))*] #state })
+        quote!(#checks #first! { [#((#stops))*] #state })
     }
 
     /// The macro that hands out one of the root's items.
@@ -104,7 +109,9 @@ impl Job {
         let export = |(position, (visibility, name)): (usize, &(syn::Visibility, Ident))| {
             let (hidden, text) = (format_ident!("__device_{id}_{position}"), name.to_string());
             let exported = matches!(visibility, syn::Visibility::Public(_)).then(|| quote!(#[macro_export]));
+            let alias = agreement::alias(id, &text).into_iter();
             quote! {
+                #(#[doc(hidden)] #[allow(unused_imports, deprecated)] #visibility use #name as #alias;)*
                 #[doc(hidden)]
                 #[allow(unused_macros, non_local_definitions)]
                 #exported
@@ -119,12 +126,14 @@ impl Job {
         names.iter().enumerate().map(export).collect()
     }
 
-    fn finish(self, program: Program, root: ModuleId) -> TokenStream {
-        match self.purpose {
+    fn finish(self, mut program: Program, root: ModuleId) -> TokenStream {
+        let mut output = agreement::not_shadowed(&self, &mut program, root);
+        output.extend(match self.purpose {
             Purpose::Device => crate::device::finish(&self),
             Purpose::Kernel => crate::kernel::finish(&self, program, root),
             Purpose::Instantiate => crate::kernel::finish_instance(&self, program, root),
-        }
+        });
+        output
     }
 }
 
@@ -136,13 +145,17 @@ pub(crate) fn resume(state: TokenStream) -> TokenStream {
     if was_partial { job.advance((program, root)) } else { job.finish(program, root) }
 }
 
-fn macro_path(path: &[Name]) -> TokenStream {
-    // rustc would find the macro or the attribute that it has itself, or call the name ambiguous.
+/// Whether rustc would find a macro or an attribute of its own by this name, or call it ambiguous.
+fn is_built_in(name: &str) -> bool {
     const BUILT_IN: &str = "allow assert bench cfg cold column concat dbg deny deprecated derive doc env expect feature file forbid \
         format ignore include inline line link matches panic path print repr stringify test todo used vec warn write";
+    BUILT_IN.split(' ').any(|built_in| built_in == name)
+}
+
+fn macro_path(path: &[Name]) -> TokenStream {
     let segments = path.iter().map(|name| &name.ident);
     match path {
-        [only] if BUILT_IN.split(' ').any(|name| name == only.text) => {
+        [only] if is_built_in(&only.text) => {
             quote_spanned!(only.span()=> self::#(#segments)*)
         }
         _ => quote!(#(#segments)::*),

@@ -8,12 +8,18 @@ use syn::{Expr, Path};
 use super::{Job, Needs, Purpose};
 use crate::front::Program;
 use crate::front::check::{captured_names, is_binding, macro_arguments};
-use crate::front::items::{ItemId, ModuleId, Name, Position, Syntax, Unresolved};
+use crate::front::items::{ItemId, ModuleId, Name, Position, Resolved, Syntax, Unresolved};
 use crate::kernel::{Instance, Options};
 
 pub(super) fn find(program: &mut Program, root: ModuleId, job: &Job) -> Needs {
-    let mut finder =
-        Finder { program, module: root, names: Vec::new(), paths: BTreeMap::new(), globs: BTreeMap::new() };
+    let mut finder = Finder {
+        program,
+        module: root,
+        names: Vec::new(),
+        paths: BTreeMap::new(),
+        globs: BTreeMap::new(),
+        float_constants: BTreeMap::new(),
+    };
     finder.items_of(root);
     if matches!(job.purpose, Purpose::Instantiate)
         && let Ok(instance) = syn::parse2::<Instance>(job.details.clone())
@@ -21,7 +27,11 @@ pub(super) fn find(program: &mut Program, root: ModuleId, job: &Job) -> Needs {
         finder.path(None, &instance.generic, Position::Other);
     }
     let are_partial = !finder.globs.is_empty();
-    Needs { paths: if are_partial { finder.globs } else { finder.paths }, are_partial }
+    Needs {
+        paths: if are_partial { finder.globs } else { finder.paths },
+        are_partial,
+        float_constants: finder.float_constants,
+    }
 }
 
 struct Finder<'a> {
@@ -31,6 +41,7 @@ struct Finder<'a> {
     names: Vec<String>,
     paths: BTreeMap<String, Vec<Name>>,
     globs: BTreeMap<String, Vec<Name>>,
+    float_constants: BTreeMap<String, syn::Ident>,
 }
 
 impl Finder<'_> {
@@ -107,6 +118,9 @@ impl Finder<'_> {
         match self.program.items.resolve(self.module, path, position) {
             Err(Unresolved::Outside(path)) => _ = self.paths.entry(Name::join(&path)).or_insert(path),
             Err(Unresolved::OutsideGlob(path)) => _ = self.globs.entry(Name::join(&path)).or_insert(path),
+            Ok((Resolved::FloatConstant(_, None), _)) if path.len() == 1 => {
+                self.float_constants.extend(first.ident.clone().map(|ident| (first.text.clone(), ident)));
+            }
             Ok(_) | Err(Unresolved::Error(_)) => {}
         }
     }

@@ -76,7 +76,7 @@ impl Checker<'_> {
         let kind = if let Resolved::Item(item) = resolved { Some((item, self.program.items[item].kind)) } else { None };
         match (resolved, kind, &rest[..]) {
             (Resolved::FloatConstant(value, ty), ..) => {
-                let ty = ty.map_or_else(|| self.fresh(), Ty::Scalar);
+                let ty = ty.map_or_else(|| self.program.float_of_unseen_type(span), Ty::Scalar);
                 Ok(Meaning::Value(Expr::new(Kind::Float(format!("{value:e}")), ty, span)))
             }
             (_, Some((item, ItemKind::Function | ItemKind::Constant)), []) => {
@@ -160,6 +160,10 @@ impl Checker<'_> {
         name: &str,
         span: Span,
     ) -> Result<Option<(ItemId, Vec<Ty>)>> {
+        // As in rustc, a number of unknown type has no methods of its own.
+        if !self.is_library && self.program.table.class(subject).is_some() {
+            return Ok(None);
+        }
         for member in self.program.inherent_members(subject, name)? {
             if let Some(block) = self.program.items[member].parent
                 && self.takes_self(member, by_reference)?

@@ -82,6 +82,10 @@ impl Items {
         self.modules[unit.0].links.push((path, target));
     }
 
+    pub fn linked(&self, unit: ModuleId, path: &str) -> Option<ItemId> {
+        self.modules[unit.0].links.iter().find(|link| link.0 == path).map(|link| link.1)
+    }
+
     pub fn find(&self, module: ModuleId, name: &str) -> Option<ItemId> {
         self.first_named(&self.modules[module.0].items, name)
     }

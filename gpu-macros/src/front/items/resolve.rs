@@ -120,8 +120,8 @@ impl Items {
         let length = path.iter().position(Name::is_capitalized).map_or(path.len(), |item| item + 1);
         let (outside, key) = (&path[..length], Name::join(&path[..length]));
         match self.modules[module.0].place {
-            Place::Unit => match self.modules[module.0].links.iter().find(|link| link.0 == key) {
-                Some(link) => Ok((Resolved::Item(link.1), path[length..].to_vec())),
+            Place::Unit => match self.linked(module, &key) {
+                Some(item) => Ok((Resolved::Item(item), path[length..].to_vec())),
                 None => Err(Unresolved::Outside(outside.to_vec())),
             },
             _ => Err(not_in_library(path)),

@@ -46,7 +46,7 @@ impl Lowerer<'_> {
         let text = ir::fill(template, &names).ok_or_else(|| self.stray_brace(operands))?;
         let checked = check_fragment(&text, &Vec::from_iter(names.iter().map(String::as_str)));
         let needs =
-            checked.map_err(|errors| Error::refused(self.span(), format!("in this PTX, {}", errors[0].message)))?.needs;
+            checked.map_err(|errors| Error::refused(self.span(), format!("{}", errors[0].message)))?.needs;
         if needs.sm > target.sm.into() {
             let message = format!(
                 "this PTX needs sm_{0}\nGive `Target::Sm{0}`, so that older GPUs run the portable code.",

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use proc_macro2::Span;
 use syn::{FnArg, ReceiverKind, ReturnType};
 
-use super::{Head, Selection, Ty};
+use super::{Class, Head, Selection, Ty};
 use crate::front::items::{ItemId, Syntax};
 use crate::front::{Error, Program, Result};
 
@@ -34,6 +34,8 @@ pub(crate) enum Goal {
         function: Ty,
         result: Ty,
     },
+    /// A float that rustc knows the type of, so that falling back to `f64` could be wrong.
+    Decided(Ty),
 }
 
 /// An operator, by the names of its trait and its method.
@@ -72,6 +74,10 @@ impl Program {
             self.table.unify(&left, &right);
             self.solve()?;
         }
+        if let Some((_, span)) = self.goals.iter().find(|goal| matches!(goal.0, Goal::Decided(_))) {
+            let message = "the kernel compiler cannot see whether this is an `f32` or an `f64`\nWrite `std::f32::consts::` or `std::f64::consts::` before it.";
+            return Err(Error::doubtful(*span, message));
+        }
         self.table.fall_back(mark);
         self.solve()?;
         self.goals = outer;
@@ -92,6 +98,12 @@ impl Program {
             }
         }
         Ok(())
+    }
+
+    pub fn float_of_unseen_type(&mut self, span: Span) -> Ty {
+        let ty = self.table.fresh(Class::Float);
+        self.goals.push((Goal::Decided(ty.clone()), span));
+        ty
     }
 
     /// Attempts a goal, and keeps it if too little is known yet.
@@ -192,6 +204,7 @@ impl Program {
                 self.equate(&given, result, span).map(|()| true)
             }
             Goal::Returns { .. } => Ok(false),
+            Goal::Decided(ty) => Ok(self.table.is_known(ty)),
         }
     }
 
