@@ -70,6 +70,30 @@ fn a_store_in_a_branch_does_not_stand_for_a_load() {
 }
 
 #[test]
+fn a_default_behind_a_reference_needs_no_memory() {
+    #[device]
+    #[derive(Clone, Copy, Pod, Zeroable)]
+    #[bytemuck(crate = "gpu_runtime::bytemuck")]
+    #[repr(C)]
+    struct Nothing;
+
+    #[kernel]
+    fn pad(x: &[u32], _: Nothing, fill: u32, out: &mut [u32]) {
+        for i in grid(out.len()) {
+            out[i] = *x.get(i).unwrap_or(&fill);
+        }
+    }
+
+    assert!(!pad::PTX.contains(".local"));
+    on_each_device(|device| {
+        let mut out = device.zeros(3)?;
+        pad(device, &device.upload(&[1, 2])?, Nothing, 9, &mut out)?;
+        assert_eq!(out.to_vec()?, [1, 2, 9]);
+        Ok(())
+    });
+}
+
+#[test]
 fn each_loop_covers_a_pair_once() {
     #[kernel(block = 64)]
     fn cover(rows: usize, cols: usize, out: &[Atomic<u32>]) {

@@ -1,6 +1,8 @@
 //! Times the builds that a user of one kernel waits for.
 
 use std::fs;
+use std::path::Path;
+use std::process::Command;
 use std::time::Instant;
 
 use crate::{Result, cargo, make_empty, run, workspace};
@@ -24,6 +26,19 @@ fn main() -> gpu_runtime::Result<()> {
 }
 ";
 
+const TEN_LINES: &str = "\
+let b = x[i + #] * 0.5 + a;
+n = n.wrapping_mul(31) ^ (n >> 3);
+if b > 1.0 && n % 4 == 1 {
+    a = b.sqrt() - #.0;
+} else {
+    a += b.abs();
+}
+for j in 0..n as usize % 8 {
+    a += x[j];
+}
+";
+
 pub fn measure() -> Result {
     let folder = workspace().join("target/build-time");
     make_empty(&folder)?;
@@ -44,5 +59,33 @@ pub fn measure() -> Result {
     println!("cores: {}", std::thread::available_parallelism()?);
     build("clean release build")?;
     fs::write(folder.join("main.rs"), PROGRAM.replace("a[i] + b[i]", "a[i] - b[i]"))?;
-    build("rebuild after an edit of the kernel")
+    build("rebuild after an edit of the kernel")?;
+    measure_expansion(&folder)
+}
+
+/// What `#[kernel]` adds to a run of rustc that stops after expanding, with the macros as a debug build has them.
+fn measure_expansion(folder: &Path) -> Result {
+    run(cargo(&["build", "--quiet", "--offline", "--package=gpu-runtime", "--target-dir=target"]).current_dir(folder))?;
+    let expand = |attribute: &str, lines: usize| -> Result<f64> {
+        let steps: String = (0..lines / 10).map(|step| TEN_LINES.replace('#', &step.to_string())).collect();
+        let kernel = format!(
+            "fn long(x: &[f32], out: &mut [f32]) {{ for i in grid(out.len()) {{\nlet (mut a, mut n) = (x[i], i as u32);\n{steps}out[i] = a; }} }}"
+        );
+        fs::write(
+            folder.join("long.rs"),
+            format!("use gpu_runtime::prelude::*;\n#[device] fn load() {{}}\n{attribute} {kernel}"),
+        )?;
+        let mut rustc = Command::new("rustc");
+        rustc.args(["long.rs", "--edition=2024", "--crate-type=lib", "--emit=dep-info", "-Ltarget/debug/deps"]);
+        rustc.arg("--extern=gpu_runtime=target/debug/libgpu_runtime.rlib").current_dir(folder);
+        let time = |_| -> Result<f64> {
+            let start = Instant::now();
+            run(&mut rustc).map(|_| start.elapsed().as_secs_f64() * 1e3)
+        };
+        Ok((0..7).map(time).collect::<Result<Vec<_>>>()?.into_iter().fold(f64::MAX, f64::min))
+    };
+    for lines in [100, 1000] {
+        println!("expansion of a kernel of {lines} lines: {:.0} ms", expand("#[kernel]", lines)? - expand("", lines)?);
+    }
+    Ok(())
 }

@@ -100,6 +100,26 @@ impl Builder {
         if from.guard == self.boolean(false) {
             return vec![self.constant(ty, 0); lanes];
         }
+        // Reading through a choice would keep a local out of registers, as in `*x.get(i).unwrap_or(&0)`.
+        let (base, offset) = self.kernel.displacement(from.address);
+        if let Definition { operator: Operator::Select, operands: [condition, then, otherwise], .. } =
+            self.kernel.values[base.0]
+            && [then, otherwise].iter().any(|side| self.memory_at(*side).0.is_some())
+        {
+            let [first, second] = [(then, 0), (otherwise, 1)].map(|(side, flip)| {
+                let (address, taken) = (
+                    self.with_constant(Operator::Offset, side, offset as u64),
+                    self.with_constant(Operator::Xor, condition, flip),
+                );
+                let guard = self.binary(Operator::And, from.guard, taken);
+                self.load(Access { address, guard }, ty, lanes)
+            });
+            return first
+                .into_iter()
+                .zip(second)
+                .map(|(first, second)| self.select(condition, first, second))
+                .collect();
+        }
         if let (Some(Memory::Table(bytes, _)), offset) = self.memory_at(from.address)
             && let Some(bytes) = bytes.get(offset as usize..).and_then(|rest| rest.get(..lanes * ty.size() as usize))
         {

@@ -19,6 +19,8 @@ pub(crate) struct Watch {
     spins: bool,
     /// Whether the thread can have failed by the current statement.
     may_have_failed: bool,
+    /// Whether it can have failed since it last published a failure.
+    may_owe_report: bool,
     /// Whether each value can differ after a failure.
     depends_on_data: Vec<bool>,
 }
@@ -32,7 +34,13 @@ impl Watch {
             counter
         });
         let depends_on_data = vec![false; source.values.len()];
-        Self { iterations, spins: contains(&source.body, &spins), may_have_failed: false, depends_on_data }
+        Self {
+            iterations,
+            spins: contains(&source.body, &spins),
+            may_have_failed: false,
+            may_owe_report: false,
+            depends_on_data,
+        }
     }
 
     fn exit_if_failed(&mut self, out: &mut Builder) {
@@ -55,6 +63,7 @@ impl Watch {
         }
         let had_failed = self.may_have_failed;
         self.may_have_failed |= has_check;
+        self.may_owe_report |= has_check;
         rewriter.also_assigned.extend(self.iterations);
         match (self.iterations, the_loop.counter) {
             (None, _) if has_check && !is_safe => rewriter.copy_loop(self, the_loop, the_loop.unroll, &exit_if_failed),
@@ -90,34 +99,39 @@ impl Pass for Watch {
         let mut is_data = !matches!(action, Action::Let(_) | Action::Loop(_));
         rewriter.source.operands(action, &mut |value| is_data |= self.depends_on_data[value.0]);
         action.results().iter().for_each(|result| self.depends_on_data[result.0] = is_data);
-        let before = self.may_have_failed;
+        let (before, owed) = (self.may_have_failed, self.may_owe_report);
         match action {
-            Action::Check(..) => self.may_have_failed = true,
+            Action::Check(..) => (self.may_have_failed, self.may_owe_report) = (true, true),
             Action::Effect(results, Effect::Healthy, _) if !before => {
                 return rewriter.define(results[0], rewriter.out.boolean(true));
             }
             _ if relies_on_checks(action) => self.exit_if_failed(&mut rewriter.out),
             // The thread that this one is about to wait for may be spinning on a store that was dropped.
-            Action::Effect(_, effect, _) if before && self.spins && effect.collective().is_some() => {
+            Action::Effect(_, effect, _) if owed && self.spins && effect.collective().is_some() => {
+                self.may_owe_report = false;
                 rewriter.out.effect(Effect::Report, Vec::new(), &[]);
             }
-            Action::Loop(the_loop) => return self.repeat(rewriter, the_loop, spins(action)),
+            Action::Loop(the_loop) => self.repeat(rewriter, the_loop, spins(action)),
             Action::If(condition, then, otherwise) => {
                 let mut after = false;
                 rewriter.branch(*condition, &mut |rewriter, truth| {
-                    self.may_have_failed = before;
+                    (self.may_have_failed, self.may_owe_report) = (before, owed);
                     rewriter.list(self, if truth { then } else { otherwise });
                     after |= self.may_have_failed;
                 });
-                return self.may_have_failed = after;
+                self.may_have_failed = after;
             }
             Action::Scope(_, body) => {
                 rewriter.copy(self, statement);
-                return self.may_have_failed = before || contains(body, &is_check);
+                self.may_have_failed = before || contains(body, &is_check);
             }
             _ => {}
         }
-        rewriter.copy(self, statement);
+        if matches!(action, Action::Loop(_) | Action::If(..) | Action::Scope(..)) {
+            self.may_owe_report = owed || (self.spins && contains(std::slice::from_ref(statement), &is_check));
+        } else {
+            rewriter.copy(self, statement);
+        }
     }
 }
 

@@ -38,7 +38,7 @@ impl Printer<'_> {
             if target.specific { "a" } else { "" }
         );
         emit!(self, ".address_size 64\n\n{}.visible .entry {entry}(", self.declarations);
-        for (index, parameter) in parameters.iter().enumerate() {
+        for (index, parameter) in parameters.iter().enumerate().filter(|(_, it)| it.layout().size > 0) {
             let Layout { size, align } = parameter.layout();
             emit!(self, "\t.param .align {align} .b8 parameter{index}[{size}],");
         }

@@ -46,7 +46,7 @@ struct Finder<'a> {
 
 impl Finder<'_> {
     fn items_of(&mut self, module: ModuleId) {
-        let locals = std::mem::replace(&mut self.names, vec!["Self".into()]);
+        let locals = std::mem::replace(&mut self.names, vec!["Self".into(), "self".into()]);
         self.program.items.items_of(module).to_vec().into_iter().for_each(|item| self.item(item));
         self.names = locals;
     }

@@ -163,7 +163,7 @@ impl<'a> Lowerer<'a> {
             let element =
                 table.referent(&pattern.ty).and_then(|it| Some(table.arguments(&it, Head::Slice)?[0].clone()));
             let shape = self.program.shape(element.as_ref().unwrap_or(&pattern.ty), span)?;
-            if !shape.is_plain || shape.layout.size == 0 || (shape.has_atomic && !writable) {
+            if !shape.is_plain || (shape.layout.size == 0 && element.is_some()) || (shape.has_atomic && !writable) {
                 let message = format!(
                     "`{}` cannot be passed to a kernel\n\
                      Pass numbers, arrays and `#[repr(C)]` structs of them, or slices of those: `&[T]`, `&mut [T]` or `&[Atomic<T>]`.",
