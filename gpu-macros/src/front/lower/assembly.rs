@@ -45,7 +45,7 @@ impl Lowerer<'_> {
         let names: Vec<String> = (0..operands).map(|position| format!("%operand{position}")).collect();
         let text = ir::fill(template, &names).ok_or_else(|| self.stray_brace(operands))?;
         let checked = check_fragment(&text, &Vec::from_iter(names.iter().map(String::as_str)));
-        let needs = checked.map_err(|errors| Error::refused(self.span(), format!("{}", errors[0].message)))?.needs;
+        let needs = checked.map_err(|errors| Error::refused(self.span(), &errors[0].message))?.needs;
         if needs.sm > target.sm.into() {
             let message = format!(
                 "this PTX needs sm_{0}\nGive `Target::Sm{0}`, so that older GPUs run the portable code.",
