@@ -33,6 +33,14 @@ pub fn gpu() -> Option<Device> {
 }
 
 #[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+mod readme {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/language.md")]
+mod language_manual {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/runtime.md")]
 mod runtime_manual {}
 

@@ -1,4 +1,7 @@
-//! The math functions as rustc compiles them, against independent references.
+//! The math functions, as rustc compiles them and in kernels, against independent references.
+
+#[path = "../benches/accuracy/kernels.rs"]
+mod kernels;
 
 use gpu_language::math::{SOURCES, double, single};
 use gpu_toolkit::accuracy::{FUNCTIONS, Float, measure};
@@ -21,6 +24,21 @@ fn single_precision_is_within_its_bounds() {
 #[test]
 fn double_precision_is_within_its_bounds() {
     assert_within_bounds::<f64>(1_500);
+}
+
+#[test]
+fn kernels_are_within_the_bounds_on_every_device() {
+    for device in gpu_toolkit::devices() {
+        for function in &FUNCTIONS {
+            let (single, double) =
+                (kernels::of_single(&device, function, 300), kernels::of_double(&device, function, 100));
+            assert!(
+                single.worst.max(double.worst) <= function.bound,
+                "{} on {device}: {single:?} {double:?}",
+                function.name
+            );
+        }
+    }
 }
 
 #[test]

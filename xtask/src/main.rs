@@ -15,7 +15,7 @@ usage: cargo xtask COMMAND
   ptx [FOLDER]       assemble PTX for sm_75, sm_90 and sm_120: that in FOLDER, or else all that the tests load
   fuzz FIRST COUNT [FOLDER]
                      compare random kernels with rustc on every device, or put their programs in FOLDER
-  build-time         time the clean release build of a crate with one kernel, and its rebuild after an edit";
+  build-time         time a crate with one kernel: its clean release build, its rebuild, and the macro's expansion";
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
