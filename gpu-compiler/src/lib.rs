@@ -16,6 +16,7 @@ pub mod abi;
 mod analysis;
 pub mod build;
 mod compile;
+pub mod dependent;
 pub mod fusion;
 mod host;
 mod interpret;

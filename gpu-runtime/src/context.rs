@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::function::{Body, Function};
-use crate::kernel::{Code, Kernel, Variant};
+use crate::kernel::{Code, Kernel, Site, Variant};
 use crate::program::Program;
 use crate::source::{JitOptions, Source};
 use crate::{DeviceKind, Error, Result, cuda, dump, immediate};
@@ -17,9 +17,16 @@ pub(crate) struct Context {
     pub gpu: Option<cuda::Gpu>,
     /// By the address of their description.
     functions: Mutex<BTreeMap<usize, Arc<Function>>>,
-    /// By tag, less one.
-    kernels: Mutex<Vec<&'static Kernel>>,
+    tags: Mutex<Tags>,
     programs: Mutex<Vec<(Vec<Source<'static>>, Program)>>,
+}
+
+/// A tag stands for a kernel, or for the members of a fused one, whose sites are numbered one after another.
+struct Tags {
+    /// By tag, less one.
+    kernels: Vec<Vec<&'static Kernel>>,
+    /// By the addresses of those.
+    known: BTreeMap<Vec<usize>, u32>,
 }
 
 /// Locks a mutex that a panic can't leave inconsistent.
@@ -45,7 +52,7 @@ impl Context {
             kind,
             gpu,
             functions: Mutex::new(BTreeMap::new()),
-            kernels: Mutex::new(Vec::new()),
+            tags: Mutex::new(Tags { kernels: Vec::new(), known: BTreeMap::new() }),
             programs: Mutex::new(Vec::new()),
         }
     }
@@ -66,8 +73,19 @@ impl Context {
         Ok(lock(&self.functions).entry(key).or_insert(function).clone())
     }
 
-    pub fn kernel_with_tag(&self, tag: u32) -> Option<&'static Kernel> {
-        lock(&self.kernels).get((tag as usize).checked_sub(1)?).copied()
+    pub fn tag(&self, members: &[&'static Kernel]) -> u32 {
+        let Tags { kernels, known } = &mut *lock(&self.tags);
+        *known.entry(members.iter().map(|&kernel| std::ptr::from_ref(kernel).addr()).collect()).or_insert_with(|| {
+            kernels.push(members.to_vec());
+            kernels.len() as u32
+        })
+    }
+
+    /// The site that a failure or a log record names, as `tag << 32 | site`, and its kernel.
+    pub fn site(&self, word: u64) -> Option<(&'static Kernel, &'static Site)> {
+        let tags = lock(&self.tags);
+        let members = tags.kernels.get(((word >> 32) as usize).checked_sub(1)?)?;
+        members.iter().flat_map(|&kernel| kernel.sites.iter().map(move |site| (kernel, site))).nth(word as u32 as usize)
     }
 
     fn load(&'static self, kernel: &'static Kernel) -> Result<Function> {
@@ -76,9 +94,7 @@ impl Context {
             Some(code) if self.kind == DeviceKind::Cpu => (Body::Host(code), immediate::CAPACITY),
             _ => self.program(kernel)?.entry(kernel.entry, &kernel.rules)?,
         };
-        let mut kernels = lock(&self.kernels);
-        kernels.push(kernel);
-        let tag = if kernel.takes_hidden { kernels.len() as u32 } else { 0 };
+        let tag = if kernel.takes_hidden { self.tag(&[kernel]) } else { 0 };
         let &Kernel { name, parameters, overwrites, rules, .. } = kernel;
         Ok(Function { name: name.into(), parameters, overwrites, tag, rules, capacity, body })
     }

@@ -4,7 +4,7 @@ use gpu_compiler::abi::Mailbox;
 
 use crate::Error;
 use crate::context::Context;
-use crate::kernel::{Kernel, Site, SiteKind};
+use crate::kernel::SiteKind;
 
 /// What a stream's work has had to say since the last wait.
 #[derive(Default)]
@@ -19,7 +19,7 @@ impl Report {
         let mut failure_message = None;
         let mut read = 0;
         while let Some((&header, rest)) = mailbox.log[read..].split_first()
-            && let Some((_, site)) = site(context, header)
+            && let Some((_, site)) = context.site(header)
             && let Some(words) = rest.get(..site.words as usize)
         {
             let text = || site.format.map_or_else(|| site.message.into(), |format| format(words));
@@ -44,12 +44,7 @@ impl Report {
 
 /// The error that a mailbox's `failure` word stands for, if any.
 pub(crate) fn failure(context: &Context, word: u64, message: Option<String>) -> Option<Error> {
-    let (kernel, site) = site(context, word)?;
+    let (kernel, site) = context.site(word)?;
     let message = message.unwrap_or_else(|| site.message.into());
     Some(Error::KernelFailed { kernel: kernel.name, file: site.file, line: site.line, message })
-}
-
-fn site(context: &Context, word: u64) -> Option<(&'static Kernel, &'static Site)> {
-    let kernel = context.kernel_with_tag((word >> 32) as u32)?;
-    Some((kernel, kernel.sites.get(word as u32 as usize)?))
 }

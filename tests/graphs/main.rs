@@ -2,6 +2,7 @@
 
 mod basics;
 mod definition;
+mod fusion;
 mod host;
 mod kernels;
 mod loops;

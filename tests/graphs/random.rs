@@ -275,19 +275,23 @@ fn as_graph(gpu: &Device, program: &Program, optimize: Optimize) -> Result<(Vec<
 fn random_graphs_give_the_bits_of_plain_calls() -> Result<()> {
     let seeds = std::env::var("GRAPH_SEEDS").map_or(24, |count| count.parse().unwrap());
     for gpu in devices() {
-        let (mut dropped, mut shared) = (0, 0);
+        let (mut dropped, mut shared, mut fused) = (0, 0, 0);
         for seed in 0..seeds {
             let program = Program::generate(seed, if let DeviceKind::Cuda(_) = gpu.kind() { 150_001 } else { 1100 });
             let expected = as_plain_calls(&gpu, &program)?;
             for optimize in Optimize::ALL {
                 let (results, explanation) = as_graph(&gpu, &program, optimize)?;
                 assert!(results == expected, "seed {seed} differs on {gpu}:\n{explanation}");
+                fused += explanation.launches.iter().filter(|launch| launch.nodes.len() > 1).count();
                 dropped += explanation.dropped.len();
                 shared +=
                     explanation.pins.iter().filter(|pin| pin.storage == Storage::Arena(0)).count().saturating_sub(1);
             }
         }
-        assert!(dropped > 0 && shared > 0, "the graphs leave the planner nothing to do");
+        assert!(
+            dropped > 0 && shared > 0 && (fused > 0) == (gpu.kind() != DeviceKind::Cpu),
+            "the graphs leave the planner nothing to do"
+        );
     }
     Ok(())
 }

@@ -32,14 +32,14 @@ fn a_private_buffer_stays_in_registers() {
     let mut group = Group::new(member::<scale>(&[buffer(0), Argument::Scalar(None), buffer(1)]));
     assert!(group.add(member::<scale>(&[buffer(1), Argument::Scalar(Some(&3f32.to_le_bytes())), buffer(2)])).is_ok());
     let fused = group.compile(&|buffer| buffer == 1);
-    assert_eq!((fused.shape, fused.arguments.len()), (Some((5, 256)), 3));
+    assert_eq!((fused.shape, fused.arguments.len()), (Some((5, 256)), 4));
     assert_eq!(["ld.global.nc.v4", "st.global.v4", ".local"].map(|text| fused.ptx.matches(text).count()), [1, 1, 0]);
 }
 
 #[test]
 fn a_neighbours_element_is_not_fused() {
     let mut group = Group::new(member::<scale>(&[buffer(0), Argument::Scalar(None), buffer(1)]));
-    let (_, reason) = group.add(member::<shift>(&[buffer(1), buffer(2)])).unwrap_err();
+    let reason = group.add(member::<shift>(&[buffer(1), buffer(2)])).unwrap_err();
     assert!(reason.contains("another iteration writes"));
     assert!(group.add(member::<shift>(&[buffer(0), buffer(2)])).is_ok());
 }

@@ -3,7 +3,7 @@
 use nanoserde::{DeBin, SerBin};
 
 use crate::Line;
-use crate::analysis::sharing::work_loops;
+use crate::analysis::sharing::{WorkLoop, work_loops};
 use crate::ir::*;
 use crate::passes::Mapping;
 
@@ -22,8 +22,7 @@ pub struct Embedded {
 
 /// The bytes of a flattened kernel, which are none if it can never be fused.
 pub(crate) fn embed(kernel: &Kernel, mapping: Mapping, target: Target, all_lines: &[Line]) -> Vec<u8> {
-    let has_one_loop = matches!(&work_loops(kernel)[..], [only] if only.work == Work::Grid && only.unconditional);
-    if !has_one_loop || size(&kernel.body) > SIZE_LIMIT {
+    if grid_loop(kernel).is_none() || size(&kernel.body) > SIZE_LIMIT {
         return Vec::new();
     }
     let (mut files, mut lines) = (Vec::<String>::new(), Vec::new());
@@ -34,6 +33,13 @@ pub(crate) fn embed(kernel: &Kernel, mapping: Mapping, target: Target, all_lines
         lines.push((files.len() as u32 - 1, *number));
     }
     Embedded { kernel: kernel.clone(), mapping, target, files, lines }.serialize_bin()
+}
+
+/// The loop that fusion joins. Loops within a block may follow it, as they do in a reduction.
+pub(super) fn grid_loop(kernel: &Kernel) -> Option<WorkLoop<'_>> {
+    let mut loops = work_loops(kernel).into_iter();
+    let first = loops.next().filter(|first| first.work == Work::Grid && first.unconditional)?;
+    loops.all(|later| matches!(later.work, Work::Threads | Work::Lanes)).then_some(first)
 }
 
 impl Embedded {

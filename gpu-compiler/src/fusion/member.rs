@@ -1,11 +1,11 @@
 //! One launch, with its sizes filled in, and what it does to each buffer.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
-use super::embed::Embedded;
+use super::embed::{Embedded, grid_loop};
 use crate::Line;
 use crate::analysis::origins::{Origins, Root, Space};
-use crate::analysis::sharing::work_loops;
 use crate::ir::*;
 use crate::passes::{self, Mapping, own_element_of};
 
@@ -26,10 +26,11 @@ pub enum Argument<'a> {
 
 /// A launch that may be fused with others.
 pub struct Member {
-    pub(super) kernel: Kernel,
+    pub(super) kernel: Rc<Kernel>,
     pub(super) mapping: Mapping,
     pub(super) target: Target,
-    pub(super) lines: Vec<Line>,
+    pub(super) lines: Rc<[Line]>,
+    pub(super) statements: usize,
     pub(super) sites: u32,
     pub(super) iterations: u64,
     /// The id and the length of each argument that is a buffer.
@@ -48,6 +49,10 @@ pub(super) struct Use {
 }
 
 impl Use {
+    pub fn add_to(self, uses: &mut BTreeMap<usize, Self>, buffer: usize) {
+        uses.entry(buffer).and_modify(|old| *old = old.and(self)).or_insert(self);
+    }
+
     pub fn and(self, other: Self) -> Self {
         let own_stride = self.own_stride.filter(|_| self.own_stride == other.own_stride);
         let fields = self.fields.filter(|_| self.fields == other.fields && own_stride.is_some());
@@ -56,34 +61,43 @@ impl Use {
 }
 
 impl Member {
-    /// From a variant's embedded IR, the launch's arguments and the kernel's number of sites; or why it cannot be fused.
+    /// From a variant's embedded IR, the launch's arguments and the kernel's number of sites; or why it cannot be
+    /// fused, as a sentence that lacks its subject.
     pub fn new(ir: &[u8], arguments: &[Argument<'_>], sites: u32) -> Result<Self, &'static str> {
-        let embedded = Embedded::read(ir).ok_or("it is not one short `grid` loop")?;
+        let embedded = Embedded::read(ir).ok_or("is not one short `grid` loop")?;
         let (lines, Embedded { mut kernel, mapping, target, .. }) = (embedded.lines(), embedded);
         if kernel.interface.fast_math {
-            return Err("with `fast_math`, fusing it could change its rounding");
+            return Err("has `fast_math`, so fusing it could change its rounding");
         }
         for Definition { ty, operator, .. } in &mut kernel.values {
             let Operator::Parameter(index, offset) = *operator else { continue };
             match arguments[usize::from(index)] {
                 Argument::Buffer { len, .. } if offset == 8 => *operator = Operator::Constant(len),
-                Argument::Scalar(Some(bytes)) => {
+                // A float decides no length, and as a parameter it lets like groups share their code.
+                Argument::Scalar(Some(bytes)) if !ty.is_float() => {
                     *operator = Operator::Constant(little_endian(&bytes[offset as usize..][..ty.size() as usize]));
                 }
                 _ => {}
             }
         }
         let kernel = passes::simplify(&kernel);
-        let iterations = match &work_loops(&kernel)[..] {
-            [only] if only.unconditional => kernel.constant(only.counter.end),
-            _ => return Err("its loop is empty"),
-        };
-        let iterations = iterations.ok_or("the length of its loop is not known when the graph is built")?;
+        let the_loop = grid_loop(&kernel).ok_or("has an empty loop")?;
+        let iterations = kernel.constant(the_loop.counter.end);
+        let iterations = iterations.ok_or("has a loop whose length is not known when the graph is built")?;
         let buffer =
             |argument: &Argument| if let Argument::Buffer { id, len } = *argument { Some((id, len)) } else { None };
         let buffers = Vec::from_iter(arguments.iter().map(buffer));
-        let uses = uses(&kernel, &buffers).ok_or("it chooses among its buffers as it runs")?;
-        Ok(Self { kernel, mapping, target, lines, sites, iterations, buffers, uses })
+        let uses = uses(&kernel, the_loop.statement, &buffers).ok_or("chooses among its buffers as it runs")?;
+        let (statements, kernel, lines) = (size(&kernel.body), kernel.into(), lines.into());
+        Ok(Self { kernel, mapping, target, lines, statements, sites, iterations, buffers, uses })
+    }
+
+    /// The same launch on other buffers of the same lengths. `id` gives the new id for an old one.
+    pub fn with_ids(&self, id: impl Fn(usize) -> usize) -> Self {
+        let buffers = self.buffers.iter().map(|buffer| buffer.map(|(old, len)| (id(old), len))).collect();
+        let mut uses = BTreeMap::new();
+        self.uses.iter().for_each(|(old, new)| new.add_to(&mut uses, id(*old)));
+        Self { kernel: self.kernel.clone(), lines: self.lines.clone(), buffers, uses, ..*self }
     }
 
     /// With the most padding that they can need.
@@ -92,12 +106,12 @@ impl Member {
     }
 }
 
-fn uses(kernel: &Kernel, buffers: &[Option<(usize, u64)>]) -> Option<BTreeMap<usize, Use>> {
-    let (origins, the_loop) = (Origins::new(kernel), work_loops(kernel)[0].statement);
+fn uses(kernel: &Kernel, the_loop: &Loop, buffers: &[Option<(usize, u64)>]) -> Option<BTreeMap<usize, Use>> {
+    let origins = Origins::new(kernel);
     let (mut uses, mut is_clear) = (BTreeMap::new(), true);
     let mut note = |slice: u16, new: Use| {
         let (id, _) = buffers[usize::from(slice)].expect("a slice is given a buffer");
-        uses.entry(id).and_modify(|old: &mut Use| *old = old.and(new)).or_insert(new);
+        new.add_to(&mut uses, id);
     };
     walk(&kernel.body, &mut |Statement { action, .. }| {
         // A pointer that leaves the compiler's sight can be used for anything.

@@ -48,20 +48,17 @@ pub struct Fused {
 impl Group {
     /// A group of one.
     pub fn new(first: Member) -> Self {
-        let (uses, statements, parameter_bytes) =
-            (first.uses.clone(), size(&first.kernel.body), first.parameter_bytes());
+        let (uses, statements, parameter_bytes) = (first.uses.clone(), first.statements, first.parameter_bytes());
         Self { members: vec![first], uses, statements, parameter_bytes }
     }
 
-    /// Adds a launch that comes after all members, or gives it back with the reason that it must run on its own.
-    pub fn add(&mut self, member: Member) -> Result<(), (Box<Member>, &'static str)> {
+    /// Adds a launch that comes after all members, or gives the reason that it must run on its own.
+    pub fn add(&mut self, member: Member) -> Result<(), &'static str> {
         if let Some(reason) = self.obstacle(&member) {
-            return Err((Box::new(member), reason));
+            return Err(reason);
         }
-        for (buffer, new) in &member.uses {
-            self.uses.entry(*buffer).and_modify(|old| *old = old.and(*new)).or_insert(*new);
-        }
-        self.statements += size(&member.kernel.body);
+        member.uses.iter().for_each(|(buffer, new)| new.add_to(&mut self.uses, *buffer));
+        self.statements += member.statements;
         self.parameter_bytes += member.parameter_bytes();
         self.members.push(member);
         Ok(())
@@ -109,12 +106,12 @@ impl Group {
             self.uses.get(buffer).map(|old| old.and(*new)).is_some_and(|both| both.writes && both.own_stride.is_none())
         };
         Some(if !previous.mapping.independent {
-            "the kernel before it combines values across threads, so must end first"
+            "the earlier one is more than independent iterations, so it must end first"
         } else if previous.iterations != next.iterations {
-            "its loop is not as long as the one before it"
+            "their loops differ in length"
         } else if next.uses.iter().any(conflicts) {
             "an iteration may touch an element that another iteration writes"
-        } else if self.statements + size(&next.kernel.body) > SIZE_LIMIT {
+        } else if self.statements + next.statements > SIZE_LIMIT {
             "the fused kernel would be too large"
         } else if self.parameter_bytes + next.parameter_bytes() + size_of::<abi::Hidden>() as u64 > 4096 {
             "the fused kernel would have too many parameters"

@@ -50,7 +50,7 @@ struct Splicer {
 impl Splicer {
     /// Adds a member's tables to the kernel's, and gives its statements in their terms.
     fn append(&mut self, position: usize, member: &Member, absorbed: &dyn Fn(usize) -> bool) -> Vec<Statement> {
-        let Kernel { interface, memories, variables, values, labels, mut body } = member.kernel.clone();
+        let Kernel { interface, memories, variables, values, labels, mut body } = Kernel::clone(&member.kernel);
         let (first_value, first_variable, first_memory) =
             (self.kernel.values.len(), self.kernel.variables.len(), self.kernel.memories.len());
         self.kernel.memories.extend(memories);

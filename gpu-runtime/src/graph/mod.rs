@@ -6,9 +6,9 @@
 mod builder;
 mod draw;
 mod explain;
+mod fuse;
 mod host;
 mod options;
-mod overlap;
 mod plan;
 mod record;
 mod repeat;

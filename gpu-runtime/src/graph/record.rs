@@ -60,7 +60,8 @@ impl Recording {
 
     pub fn push(&mut self, work: Work, operands: Vec<Operand>, has_effects: bool) {
         let origins = vec![self.steps.len()];
-        let mut step = Step { origins, node: self.node, work, operands, has_effects, unfused: Vec::new() };
+        let mut step =
+            Step { origins, node: self.node, work, operands, has_effects, is_hand_shaped: false, unfused: Vec::new() };
         let is_own_node = matches!(step.work, Work::Launch(..) | Work::Fill { .. } | Work::Copy);
         if is_own_node && !matches!(self.current().kind, Kind::Call(_)) {
             step.node = self.tree.add(self.node, step.name(), Kind::Call(step.name().into()), &Options::new());
@@ -94,7 +95,9 @@ impl GraphBuilder {
         let key = std::ptr::from_ref(kernel).addr();
         let has_effects =
             *self.recording.borrow_mut().effects.entry(key).or_insert_with(|| has_effects(context, kernel));
-        self.push(Work::Launch(Callee::Described(kernel), geometry), operands, has_effects)
+        self.push(Work::Launch(Callee::Described(kernel), geometry), operands, has_effects)?;
+        self.recording.borrow_mut().steps.last_mut().expect("it has just been pushed").is_hand_shaped = shape.is_some();
+        Ok(())
     }
 
     pub(crate) fn record(&self, operation: Operation, arguments: &[Argument<'_>]) -> Result<()> {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::fuse::FusedKernel;
 use crate::argument::ElementType;
 use crate::function::Function;
 use crate::kernel::Kernel;
@@ -47,6 +48,7 @@ pub(super) struct Step {
     pub operands: Vec<Operand>,
     /// Whether it acts on more than its operands, as by printing. Such steps always run, and in their order.
     pub has_effects: bool,
+    pub is_hand_shaped: bool,
     /// Why it was not fused with the steps that feed it.
     pub unfused: Vec<String>,
 }
@@ -74,6 +76,7 @@ pub(super) enum Work {
 #[derive(Clone)]
 pub(super) enum Callee {
     Described(&'static Kernel),
+    Fused(Arc<FusedKernel>),
     Loaded(Arc<Function>),
 }
 
@@ -215,6 +218,7 @@ impl Callee {
     pub fn name(&self) -> &str {
         match self {
             Self::Described(kernel) => kernel.name,
+            Self::Fused(kernel) => &kernel.name,
             Self::Loaded(function) => &function.name,
         }
     }
@@ -222,6 +226,7 @@ impl Callee {
     pub fn rules(&self) -> &Rules {
         match self {
             Self::Described(kernel) => &kernel.rules,
+            Self::Fused(kernel) => &kernel.rules,
             Self::Loaded(function) => &function.rules,
         }
     }

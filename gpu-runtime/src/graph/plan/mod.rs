@@ -1,6 +1,7 @@
 //! From recorded steps to the steps that run, their order and their memory. Each pass has a file, and [`Plan::new`] lists them.
 
 mod arena;
+mod group;
 mod link;
 mod liveness;
 mod order;
@@ -14,6 +15,7 @@ use order::Slot;
 pub(super) use order::sources;
 
 use super::Optimize;
+use super::fuse::Fuser;
 use super::record::Recording;
 use super::step::{Pin, Role, Step, Work};
 use crate::Result;
@@ -44,12 +46,7 @@ impl Plan {
         link::rebase(context, &mut self.steps, &self.pins, &self.arena, &recording.blocks)
     }
 
-    fn with_linking(
-        _context: &'static Context,
-        recording: &Recording,
-        optimize: Optimize,
-        links: bool,
-    ) -> Result<Self> {
+    fn with_linking(context: &'static Context, recording: &Recording, optimize: Optimize, links: bool) -> Result<Self> {
         let (mut pins, mut steps) = (recording.pins.clone(), recording.steps.clone());
         if links {
             steps = link::dissolve(steps, &mut pins, &recording.blocks);
@@ -59,6 +56,9 @@ impl Plan {
             steps = liveness::drop_unused(&steps, &pins, true);
         } else {
             steps = unroll::unroll(steps, &mut pins);
+            steps = zeros::sink(liveness::drop_unused(&steps, &pins, false));
+            steps = group::fuse(&steps, pins.len(), &recording.tree, &mut Fuser::new(context));
+            // A pin that stays in registers needs no zeros.
             steps = liveness::drop_unused(&steps, &pins, false);
         }
         steps = zeros::sink(steps);

@@ -5,6 +5,7 @@
 mod batch;
 mod bind;
 mod control;
+mod load;
 mod task;
 
 use std::sync::Arc;

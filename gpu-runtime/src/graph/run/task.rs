@@ -5,11 +5,12 @@ use std::sync::Arc;
 use super::batch::{self, Batch};
 use super::bind::{self, Binding, Use};
 use super::control;
+use super::load::Loader;
 use crate::argument::{Argument, Value};
 use crate::graph::plan::Plan;
 use crate::graph::record::Recording;
-use crate::graph::step::{Callee, Operand, Passing, Step, Work};
-use crate::graph::{Optimize, Overlap, overlap};
+use crate::graph::step::{Operand, Passing, Step, Work};
+use crate::graph::{Optimize, Overlap};
 use crate::memory::{Allocation, PinId, Place, Region};
 use crate::operation::{Operation, Parameters};
 use crate::stream::Queue;
@@ -79,8 +80,8 @@ pub(super) fn lower(
     batches: &[Batch],
     bindings: &mut [Binding],
 ) -> Result<(Tasks, Option<Arc<Allocation>>)> {
-    let context = stream.context();
-    let overlaps = overlaps(stream, recording, plan, batches)?;
+    let mut loader = Loader::new(stream.context());
+    let overlaps = overlaps(stream, recording, plan, batches, &mut loader)?;
     let mut is_overlapped = overlaps.clone();
     (0..overlaps.len())
         .filter(|&index| overlaps[index])
@@ -91,11 +92,9 @@ pub(super) fn lower(
         let mut operands = &step.operands[..];
         let test;
         let operation = match step.work {
-            Work::Launch(Callee::Described(kernel), geometry) => {
-                let form = overlap::dependent_form(kernel).filter(|_| is_overlapped[index]).unwrap_or(kernel);
-                Operation::Launch(context.function(form)?, geometry)
+            Work::Launch(ref callee, geometry) => {
+                Operation::Launch(loader.load(callee, is_overlapped[index])?, geometry)
             }
-            Work::Launch(Callee::Loaded(ref function), geometry) => Operation::Launch(function.clone(), geometry),
             Work::Zero => Operation::Fill { pattern: 0, width: 1 },
             Work::Fill { pattern, width } => Operation::Fill { pattern, width },
             Work::Copy => Operation::Copy,
@@ -127,7 +126,13 @@ pub(super) fn lower(
 }
 
 /// By step, whether it is a dependent launch. Its code then waits on the GPU for the whole of the step before it.
-fn overlaps(stream: &Stream, recording: &Recording, plan: &Plan, batches: &[Batch]) -> Result<Vec<bool>> {
+fn overlaps<'a>(
+    stream: &Stream,
+    recording: &Recording,
+    plan: &'a Plan,
+    batches: &[Batch],
+    loader: &mut Loader<'a>,
+) -> Result<Vec<bool>> {
     let is_possible = match stream.queue() {
         _ if plan.optimize == Optimize::None => false,
         Queue::Cuda(queue) => queue.has_dependent_launch()?,
@@ -137,14 +142,16 @@ fn overlaps(stream: &Stream, recording: &Recording, plan: &Plan, batches: &[Batc
     let allows = |step: &Step| {
         matches!(step.work, Work::Launch(..))
             && !step.is_cooperative()
-            && recording.tree.nodes[step.node].options.get() != Some(&Overlap(false))
+            && step.origins.iter().all(|&origin| {
+                recording.tree.nodes[recording.steps[origin].node].options.get() != Some(&Overlap(false))
+            })
     };
-    let overlaps = |(index, step): (usize, &Step)| match (&step.work, &plan.slots[index].after[..]) {
-        (&Work::Launch(Callee::Described(kernel), _), &[earlier]) if is_possible => {
+    let overlaps = |(index, step): (usize, &'a Step)| match (&step.work, &plan.slots[index].after[..]) {
+        (Work::Launch(callee, _), &[earlier]) if is_possible => {
             allows(step)
                 && allows(&plan.steps[earlier])
                 && batch::containing(batches, earlier) == batch::containing(batches, index)
-                && overlap::dependent_form(kernel).is_some()
+                && loader.has_dependent_form(callee)
         }
         _ => false,
     };
