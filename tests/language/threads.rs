@@ -281,6 +281,39 @@ fn inline_ptx_has_a_portable_form() {
 }
 
 #[test]
+fn state_that_is_still_needed_is_not_updated_in_place() {
+    #[device]
+    fn plus(state: u32, addend: u32) -> u32 {
+        // SAFETY: the instruction touches only its operands.
+        unsafe { target::inline_ptx_in_place(Target::Sm70, "add.u32 {..}, {..}, {0};", state, addend, |a, b| a + b) }
+    }
+
+    #[kernel]
+    fn steps(out: &mut [[u32; 3]]) {
+        for i in grid(out.len()) {
+            let [mut updated, mut kept, mut older] = [1; 3];
+            for step in 0..i as u32 {
+                updated = plus(plus(updated, step), 1);
+                let next = plus(kept, updated);
+                older += kept;
+                if next > 30 {
+                    break;
+                }
+                kept = plus(next, 0);
+            }
+            out[i] = [updated, kept, older];
+        }
+    }
+
+    on_each_device(|device| {
+        let mut out = device.zeros(7)?;
+        steps(device, &mut out)?;
+        assert_eq!(out.to_vec()?[3..], [[7, 14, 12], [11, 25, 26], [16, 25, 51], [16, 25, 51]]);
+        Ok(())
+    });
+}
+
+#[test]
 fn unchecked_access_needs_an_unsafe_launch() {
     #[kernel]
     unsafe fn copy(x: &[u32], out: &mut [u32]) {

@@ -129,8 +129,8 @@ pub enum Effect {
     Assembly {
         /// The instructions.
         template: String,
-        /// Whether a thread that has failed a check must not get to them.
-        relies_on_checks: bool,
+        /// Whether the results start as the last arguments. Such PTX relies on no check, and may wait for other threads.
+        in_place: bool,
     },
     /// Gives whether no check of this thread has failed.
     Healthy,

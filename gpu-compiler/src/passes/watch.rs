@@ -56,8 +56,10 @@ impl Watch {
             rewriter.out.range(end).high - rewriter.out.range(start).low <= u32::MAX.into()
         });
         let is_safe = is_modest && the_loop.counter.is_some_and(|counter| !self.depends_on_data[counter.end.0]);
-        let is_alone =
-            !contains(body, &|action| matches!(action, Action::Effect(_, it, _) if it.collective().is_some()));
+        let is_alone = !contains(
+            body,
+            &|action| matches!(action, Action::Effect(_, it, _) if it.collective().is_some() || matches!(it, Effect::Assembly { in_place: true, .. })),
+        );
         if contains(body, &relies_on_checks) || (!is_safe && self.iterations.is_none()) {
             self.exit_if_failed(&mut rewriter.out);
         }
@@ -140,7 +142,7 @@ fn is_check(action: &Action) -> bool {
 }
 
 fn relies_on_checks(action: &Action) -> bool {
-    matches!(action, Action::Effect(_, Effect::Assembly { relies_on_checks: true, .. }, _))
+    matches!(action, Action::Effect(_, Effect::Assembly { template, in_place: false }, _) if template.contains('['))
 }
 
 fn healthy(out: &mut Builder) -> Value {

@@ -34,9 +34,9 @@ impl Printer<'_> {
             Effect::Ballot => emit!(self, "\tvote.sync.ballot.b32 {}, -1;", names.join(", ")),
             Effect::MapShared => emit!(self, "\tmapa.u64 {};", names.join(", ")),
             Effect::Print(site) => self.log(*site, &names),
-            Effect::Assembly { template, .. } => {
+            Effect::Assembly { template, in_place } => {
                 let types: Vec<Type> = results.iter().chain(arguments).map(|value| self.kernel.ty(*value)).collect();
-                self.assembly(template, &names, &types, results.len());
+                self.assembly(template, &names, &types, results.len(), *in_place);
             }
             Effect::Healthy => emit!(self, "\tsetp.eq.u32 {}, %failure, 0xFFFFFFFF;", names[0]),
             Effect::Report => self.report(),
@@ -104,14 +104,14 @@ impl Printer<'_> {
     }
 
     /// Operands of 16 bits get registers of that width, as instructions on halves demand.
-    fn assembly(&mut self, template: &str, names: &[String], types: &[Type], results: usize) {
+    fn assembly(&mut self, template: &str, names: &[String], types: &[Type], results: usize, in_place: bool) {
         let mut operands = names.to_vec();
         let halves: Vec<usize> = (0..names.len()).filter(|position| types[*position].size() == 2).collect();
         emit!(self, "\t{{");
         for &position in &halves {
             operands[position] = format!("%half{position}");
             emit!(self, "\t.reg .b16 %half{position};");
-            if position >= results {
+            if position >= results || in_place {
                 emit!(self, "\tcvt.u16.u32 %half{position}, {};", names[position]);
             }
         }

@@ -4,6 +4,7 @@
 //! state space of their origin.
 
 mod effects;
+mod homes;
 mod memory;
 mod module;
 mod scalar;
@@ -13,6 +14,7 @@ use crate::analysis::origins::Origins;
 use crate::ir::*;
 use crate::shared_memory::SharedMemory;
 use crate::verify::Verified;
+use homes::Home;
 
 pub(crate) fn print(kernel: Verified, target: Target, shared: &SharedMemory, lines: &[Line]) -> String {
     let kernel = kernel.kernel();
@@ -92,10 +94,24 @@ fn stored(ty: Type) -> &'static str {
 
 impl Printer<'_> {
     fn list(&mut self, statements: &[Statement]) {
+        let homes = homes::homes(self.kernel, statements);
         for statement in statements {
             self.locate(statement.location);
             for result in statement.action.results() {
-                self.values[result.0] = self.register(self.kernel.ty(*result));
+                self.values[result.0] = match homes.get(result) {
+                    Some(Home::Variable(variable)) => self.variables[variable.0].clone(),
+                    Some(Home::Value(value)) => self.values[value.0].clone(),
+                    None => self.register(self.kernel.ty(*result)),
+                };
+            }
+            for (result, state) in homes::updates(&statement.action).filter(|update| !homes.contains_key(&update.0)) {
+                emit!(
+                    self,
+                    "\tmov.{} {}, {};",
+                    computed(self.kernel.ty(result)),
+                    self.values[result.0],
+                    self.values[state.0]
+                );
             }
             self.statement(&statement.action);
         }
@@ -104,6 +120,8 @@ impl Printer<'_> {
     fn statement(&mut self, action: &Action) {
         match action {
             Action::Let(value) => self.compute(*value),
+            Action::Get(value, variable) | Action::Set(variable, value)
+                if self.values[value.0] == self.variables[variable.0] => {}
             Action::Get(value, variable) => {
                 let ty = computed(self.kernel.ty(*value));
                 emit!(self, "\tmov.{ty} {}, {};", self.values[value.0], self.variables[variable.0]);

@@ -30,14 +30,15 @@ impl Lowerer<'_> {
             (0..scalars.len()).filter(|it| !follows_pointer(*it)).map(|it| scalars[it]).collect();
         let results: Vec<Type> = self.scalars(result)?.into_iter().map(|field| field.1).collect();
         if let Some(state) = state {
-            template = in_place(&template, &results, operands.len()).ok_or_else(|| self.stray_brace(operands.len()))?;
+            template =
+                in_place(&template, results.len(), operands.len()).ok_or_else(|| self.stray_brace(operands.len()))?;
             operands.extend(self.disassemble(state, result)?);
         }
         let target = target(self.choice(arguments, 1)?);
         self.check_assembly(&template, results.len() + operands.len(), target)?;
-        let relies_on_checks = state.is_none() && template.contains('[');
+
         let mut values =
-            self.out.effect(Effect::Assembly { template, relies_on_checks }, operands, &results).into_iter();
+            self.out.effect(Effect::Assembly { template, in_place: state.is_some() }, operands, &results).into_iter();
         self.assemble(result, &mut |_, _| values.next().expect("the type has these scalars"))
     }
 
@@ -66,18 +67,12 @@ impl Lowerer<'_> {
     }
 }
 
-/// The ordinary template that moves the state, which follows the operands, into the results and then runs `template`.
-fn in_place(template: &str, results: &[Type], operands: usize) -> Option<String> {
+/// The same template with its names numbered as in any other: the results, and then the operands.
+fn in_place(template: &str, results: usize, operands: usize) -> Option<String> {
     // These stand for braces that must outlast `fill`, which halves the template's own.
     let name = |position: usize| format!("\u{1}{position}\u{2}");
-    let mut names: Vec<String> = (0..operands).map(|operand| name(results.len() + operand)).collect();
-    names.push(Vec::from_iter((0..results.len()).map(name)).join(", "));
-    let mut text = String::new();
-    for (position, ty) in results.iter().enumerate() {
-        let kind =
-            if *ty == Type::Bool { "pred".into() } else { format!("b{}", if ty.size() == 1 { 32 } else { ty.bits() }) };
-        text += &format!("mov.{kind} {}, {};\n\t", name(position), name(results.len() + operands + position));
-    }
-    text += &ir::fill(&template.replace("{..}", &format!("{{{operands}}}")), &names)?;
+    let mut names: Vec<String> = (results..results + operands).map(name).collect();
+    names.push(Vec::from_iter((0..results).map(name)).join(", "));
+    let text = ir::fill(&template.replace("{..}", &format!("{{{operands}}}")), &names)?;
     Some(text.replace('{', "{{").replace('}', "}}").replace('\u{1}', "{").replace('\u{2}', "}"))
 }
