@@ -20,7 +20,7 @@ fn shift(x: &[f32], out: &mut [f32]) {
 
 fn member<K: Instance>(arguments: &[Argument]) -> Member {
     let kernel = &K::COMPILED.general;
-    Member::new(kernel.embedded[0], arguments, kernel.sites.len() as u32).unwrap()
+    Member::new(kernel.embedded[0], arguments, 5, kernel.sites.len() as u32).unwrap()
 }
 
 fn buffer(id: usize) -> Argument<'static> {

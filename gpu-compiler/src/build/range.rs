@@ -149,12 +149,15 @@ impl Builder {
             Some(block) => (block[axis as usize] as i128, block[axis as usize] as i128),
             None => (1, [1024, 1024, 64][axis as usize]),
         };
-        let blocks = |axis: u8| [i32::MAX as i128, 65535, 65535][axis as usize];
+        let blocks = |axis: u8| match self.kernel.interface.blocks {
+            Some(blocks) => [(blocks.into(), blocks.into()), (1, 1), (1, 1)][axis as usize],
+            None => (1, [i32::MAX as i128, 65535, 65535][axis as usize]),
+        };
         Some(match special {
             Special::ThreadPosition(axis) => (0, threads(axis).1 - 1),
             Special::BlockShape(axis) => threads(axis),
-            Special::BlockPosition(axis) => (0, blocks(axis) - 1),
-            Special::GridShape(axis) => (1, blocks(axis)),
+            Special::BlockPosition(axis) => (0, blocks(axis).1 - 1),
+            Special::GridShape(axis) => blocks(axis),
             Special::DynamicSharedBytes | Special::Has(_) | Special::GridBarrier => return None,
         })
     }

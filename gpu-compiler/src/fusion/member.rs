@@ -61,9 +61,9 @@ impl Use {
 }
 
 impl Member {
-    /// From a variant's embedded IR, the launch's arguments and the kernel's number of sites; or why it cannot be
+    /// From a variant's embedded IR, the launch's arguments and blocks, and the kernel's number of sites; or why it cannot be
     /// fused, as a sentence that lacks its subject.
-    pub fn new(ir: &[u8], arguments: &[Argument<'_>], sites: u32) -> Result<Self, &'static str> {
+    pub fn new(ir: &[u8], arguments: &[Argument<'_>], blocks: u32, sites: u32) -> Result<Self, &'static str> {
         let embedded = Embedded::read(ir).ok_or("is not one short `grid` loop")?;
         let (lines, Embedded { mut kernel, mapping, target, .. }) = (embedded.lines(), embedded);
         if kernel.interface.fast_math {
@@ -80,6 +80,8 @@ impl Member {
                 _ => {}
             }
         }
+        // Only the last member can be more than independent iterations, and it then keeps its grid.
+        kernel.interface.blocks = (!mapping.independent).then_some(blocks);
         let kernel = passes::simplify(&kernel);
         let the_loop = grid_loop(&kernel).ok_or("has an empty loop")?;
         let iterations = kernel.constant(the_loop.counter.end);

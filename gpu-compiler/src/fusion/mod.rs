@@ -74,7 +74,7 @@ impl Group {
     pub fn compile(&self, is_private: &dyn Fn(usize) -> bool) -> Fused {
         let last = &self.members[self.members.len() - 1];
         let absorbed = |buffer: usize| self.can_absorb(buffer) && is_private(buffer);
-        let (kernel, arguments, lines): (Kernel, _, Vec<Line>) = splice::splice(&self.members, &absorbed);
+        let (mut kernel, arguments, lines): (Kernel, _, Vec<Line>) = splice::splice(&self.members, &absorbed);
         let mapping = if last.mapping.independent {
             Mapping::choose(&kernel, std::slice::from_ref(&kernel))
         } else {
@@ -83,6 +83,7 @@ impl Group {
         let per_block = mapping.per_block(Work::Grid, &kernel.interface).expect("a `grid` loop fixes the block");
         let blocks = last.iterations.div_ceil(per_block).min(i32::MAX as u64) as u32;
         let shape = last.mapping.independent.then(|| (blocks, (per_block / mapping.width) as u32));
+        let blocks = *kernel.interface.blocks.get_or_insert(blocks);
 
         let (common, presumption) = passes::presume(&kernel, mapping);
         let length = |parameter: u16| {

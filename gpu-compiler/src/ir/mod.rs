@@ -72,6 +72,8 @@ pub struct Interface {
     pub parameters: Vec<Parameter>,
     /// The shape of its blocks, where that is fixed.
     pub block: Option<[u32; 3]>,
+    /// The blocks of its grid, all along x, which are known to a fused kernel.
+    pub blocks: Option<u32>,
     /// The blocks in a cluster, if it has clusters.
     pub cluster: Option<u32>,
     /// Whether floats may be contracted, and divisions and roots approximated.

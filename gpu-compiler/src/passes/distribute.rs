@@ -131,8 +131,10 @@ impl Distribute {
         let [thread, threads] = workers(&mut rewriter.out, Work::Grid, ANY_BLOCKS);
         let fast = self.origins.as_ref().and_then(|origins| Vectorized::new(rewriter, origins, the_loop, width));
         // An independent loop is launched with a chunk for each thread, so only a fallback has passes to merge.
+        let out = &rewriter.out;
+        let has_one_pass = out.known(end).zip(out.known(threads)).is_some_and(|(end, threads)| end <= threads * width);
         let unroll = match the_loop.unroll {
-            Unroll::Auto if independent => Unroll::By(1),
+            Unroll::Auto if independent || has_one_pass => Unroll::By(1),
             requested => requested,
         };
         // The first iteration, or else the first chunk, that the fast version leaves to this thread.
@@ -171,7 +173,12 @@ impl Distribute {
             let first = rewriter.out.with_constant(Multiply, chunk, width);
             let last = rewriter.out.with_constant(Add, first, width);
             let last = rewriter.out.binary(Minimum, last, end);
-            self.iterate(rewriter, the_loop, Unroll::Auto, [first, last, one]);
+            self.iterate(
+                rewriter,
+                the_loop,
+                if has_one_pass { Unroll::Cold } else { Unroll::Auto },
+                [first, last, one],
+            );
         });
     }
 }

@@ -25,7 +25,7 @@ pub(super) struct Fuser {
     context: &'static Context,
     /// In each, a buffer's id is the index of its parameter.
     members: Vec<Result<Member, &'static str>>,
-    /// Indices into `members`, by a kernel's address and what is known of its arguments.
+    /// Indices into `members`, by a kernel's address and what is known of its arguments, which decides its blocks.
     known_members: HashMap<(usize, Vec<Known>), usize>,
     kernels: HashMap<Recipe, Arc<FusedKernel>>,
 }
@@ -119,13 +119,13 @@ impl Fuser {
     }
 
     fn member(&mut self, step: &Step) -> Result<(usize, &Member), &'static str> {
-        let kernel = match step.work {
+        let (kernel, blocks) = match step.work {
             _ if self.context.kind == DeviceKind::Cpu => Err("runs as native code on the CPU device"),
-            Work::Launch(Callee::Described(kernel), _) if !kernel.embedded.is_empty() => match kernel.rules {
+            Work::Launch(Callee::Described(kernel), geometry) if !kernel.embedded.is_empty() => match kernel.rules {
                 _ if step.has_effects => Err("prints"),
                 _ if step.is_hand_shaped => Err("has a shape set by hand"),
                 Rules { cooperative: true, .. } | Rules { cluster: 2.., .. } => Err("needs its blocks to run together"),
-                _ => Ok(kernel),
+                _ => Ok((kernel, geometry.grid[0])),
             },
             _ => Err("is hand-written"),
         }?;
@@ -136,14 +136,14 @@ impl Fuser {
         };
         let key = (std::ptr::from_ref(kernel).addr(), step.operands.iter().map(known).collect());
         let index = *self.known_members.entry(key).or_insert_with(|| {
-            self.members.push(read_member(kernel, &step.operands, self.context.sm()));
+            self.members.push(read_member(kernel, &step.operands, blocks, self.context.sm()));
             self.members.len() - 1
         });
         self.members[index].as_ref().map(|member| (index, member)).map_err(|reason| *reason)
     }
 }
 
-fn read_member(kernel: &Kernel, operands: &[Operand], sm: u32) -> Result<Member, &'static str> {
+fn read_member(kernel: &Kernel, operands: &[Operand], blocks: u32, sm: u32) -> Result<Member, &'static str> {
     let Code::Variants(variants) = kernel.code else { unreachable!("a compiled kernel has variants") };
     let best = Variant::best(variants, sm).and_then(|best| variants.iter().position(|it| std::ptr::eq(it, best)));
     let arguments = operands.iter().enumerate().map(|(id, operand)| match operand {
@@ -152,7 +152,7 @@ fn read_member(kernel: &Kernel, operands: &[Operand], sm: u32) -> Result<Member,
         Operand::Scalar { .. } => fusion::Argument::Scalar(None),
     });
     let ir = kernel.embedded[best.ok_or("has no code for this device")?];
-    Member::new(ir, &arguments.collect::<Vec<_>>(), kernel.sites.len() as u32)
+    Member::new(ir, &arguments.collect::<Vec<_>>(), blocks, kernel.sites.len() as u32)
 }
 
 impl FusedKernel {

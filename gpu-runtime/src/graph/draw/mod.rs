@@ -129,7 +129,7 @@ impl<'a> Painter<'a> {
                 if let Some(launch) = fused {
                     let known = self.fused_boxes.get(&(parent, launch)).copied();
                     let fused_box =
-                        known.unwrap_or_else(|| self.add(parent, Style::FusedBox, format!("fused: launch {launch}")));
+                        known.unwrap_or_else(|| self.add(parent, Style::FusedBox, format!("fused ({launch})")));
                     self.fused_boxes.insert((parent, launch), fused_box);
                     parent = fused_box;
                 }
