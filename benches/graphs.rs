@@ -128,8 +128,12 @@ fn shifts(device: &Device, options: Options, count: usize, len: usize) -> Result
 
 fn nodes(bench: &Bench, device: &Device) -> Result<()> {
     const LEN: usize = 4096;
-    for (case, overlaps) in [("100 nodes", true), ("100 nodes without overlap", false)] {
-        let mut graph = shifts(device, Options::new().with(Overlap(overlaps)), 100, LEN)?;
+    for (case, options) in [
+        ("100 nodes", Options::new()),
+        ("100 nodes with Fuse(false)", Options::new().with(Fuse(false))),
+        ("100 nodes with Overlap(false)", Options::new().with(Overlap(false))),
+    ] {
+        let mut graph = shifts(device, options, 100, LEN)?;
         let (x, mut out) = (device.zeros::<f32>(LEN)?, device.zeros::<f32>(LEN)?);
         bench.time(device, (case, "ours"), &[Measure::Call, Measure::Trip], || {
             graph.run(&[Argument::view(x.as_view()), Argument::view_mut(out.as_view_mut())])

@@ -1,6 +1,6 @@
 //! The compiler's side of fusion. The tests of graphs run what it makes.
 
-use gpu_compiler::fusion::{Argument, Group, Member};
+use gpu_compiler::fusion::{Argument, Facts, Group, Member};
 use gpu_runtime::__private::Instance;
 use gpu_runtime::prelude::*;
 
@@ -31,7 +31,7 @@ fn buffer(id: usize) -> Argument<'static> {
 fn a_private_buffer_stays_in_registers() {
     let mut group = Group::new(member::<scale>(&[buffer(0), Argument::Scalar(None), buffer(1)]));
     assert!(group.add(member::<scale>(&[buffer(1), Argument::Scalar(Some(&3f32.to_le_bytes())), buffer(2)])).is_ok());
-    let fused = group.compile(&|buffer| buffer == 1);
+    let fused = group.compile(&|buffer| Facts { is_private: buffer == 1, is_aligned: false });
     assert_eq!((fused.shape, fused.arguments.len()), (Some((5, 256)), 4));
     assert_eq!(["ld.global.nc.v4", "st.global.v4", ".local"].map(|text| fused.ptx.matches(text).count()), [1, 1, 0]);
 }

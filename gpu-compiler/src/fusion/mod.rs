@@ -23,6 +23,9 @@ use member::Use;
 /// Past this many statements, registers spill and the driver compiles for long.
 const SIZE_LIMIT: usize = 4000;
 
+/// The alignment that spares a kernel its test for wide accesses.
+pub const ALIGNED: usize = passes::VECTOR_BYTES as usize;
+
 /// Launches that can run as one, in order.
 pub struct Group {
     members: Vec<Member>,
@@ -43,6 +46,16 @@ pub struct Fused {
     pub arguments: Vec<(usize, usize)>,
     /// Its blocks and their threads. `None` if it is launched as its last member was, under that one's rules.
     pub shape: Option<(u32, u32)>,
+}
+
+/// What is known of a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Facts {
+    /// It starts as zeros, and nothing reads it afterwards. If the group [can absorb](Group::can_absorb) it, it is not among
+    /// the kernel's arguments.
+    pub is_private: bool,
+    /// It starts at a multiple of [`ALIGNED`].
+    pub is_aligned: bool,
 }
 
 impl Group {
@@ -69,11 +82,10 @@ impl Group {
         self.uses.get(&buffer).is_some_and(|it| it.writes && it.fields.is_some())
     }
 
-    /// Compiles the group. `is_private` tells the buffers that start as zeros and that nothing reads afterwards; those
-    /// that it [can absorb](Self::can_absorb) are not among the kernel's arguments.
-    pub fn compile(&self, is_private: &dyn Fn(usize) -> bool) -> Fused {
+    /// Compiles the group. `facts` tells of each buffer.
+    pub fn compile(&self, facts: &dyn Fn(usize) -> Facts) -> Fused {
         let last = &self.members[self.members.len() - 1];
-        let absorbed = |buffer: usize| self.can_absorb(buffer) && is_private(buffer);
+        let absorbed = |buffer: usize| self.can_absorb(buffer) && facts(buffer).is_private;
         let (mut kernel, arguments, lines): (Kernel, _, Vec<Line>) = splice::splice(&self.members, &absorbed);
         let mapping = if last.mapping.independent {
             Mapping::choose(&kernel, std::slice::from_ref(&kernel))
@@ -85,11 +97,14 @@ impl Group {
         let shape = last.mapping.independent.then(|| (blocks, (per_block / mapping.width) as u32));
         let blocks = *kernel.interface.blocks.get_or_insert(blocks);
 
-        let (common, presumption) = passes::presume(&kernel, mapping);
-        let length = |parameter: u16| {
+        let buffer = |parameter: u16| {
             let (member, argument): (usize, usize) = arguments[usize::from(parameter)];
-            self.members[member].buffers[argument].map(|buffer| buffer.1)
+            self.members[member].buffers[argument]
         };
+        let is_aligned = |parameter: &u16| buffer(*parameter).is_some_and(|(id, _)| facts(id).is_aligned);
+        kernel.interface.aligned = (0..arguments.len() as u16).filter(is_aligned).collect();
+        let (common, presumption) = passes::presume(&kernel, mapping);
+        let length = |parameter: u16| buffer(parameter).map(|(_, len)| len);
         let form = if presumption.holds_for(blocks, &length) { &common } else { &kernel };
         let shared = SharedMemory::new(form).expect("only the last member has shared memory");
         let ptx = ptx::print(verify(&passes::lower_for_gpu(form, mapping)), self.target(), &shared, &lines);

@@ -74,6 +74,8 @@ pub struct Interface {
     pub block: Option<[u32; 3]>,
     /// The blocks of its grid, all along x, which are known to a fused kernel.
     pub blocks: Option<u32>,
+    /// The slices that a fused kernel knows to be aligned for the widest access.
+    pub aligned: Vec<u16>,
     /// The blocks in a cluster, if it has clusters.
     pub cluster: Option<u32>,
     /// Whether floats may be contracted, and divisions and roots approximated.

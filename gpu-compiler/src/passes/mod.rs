@@ -20,7 +20,7 @@ mod watch;
 pub(crate) use absorb::absorb;
 pub(crate) use distribute::Mapping;
 pub(crate) use presume::{Presumption, presume};
-pub(crate) use streams::{own_element_of, owned_slices};
+pub(crate) use streams::{VECTOR_BYTES, own_element_of, owned_slices};
 
 use crate::Problem;
 use crate::analysis::sharing::communicates;

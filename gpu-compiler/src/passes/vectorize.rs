@@ -63,9 +63,12 @@ impl<'a> Vectorized<'a> {
             let origin = rewriter.hoist(&invariance, stream.base, &mut at_zero);
             let out = &mut rewriter.out;
             let align = VECTOR_BYTES.min(1 << (stream.stride * width).trailing_zeros());
-            let address = out.convert(Bitcast, origin, Type::U64);
-            let excess = out.with_constant(And, address, align - 1);
-            misaligned = out.binary(Or, misaligned, excess);
+            let start = out.kernel.values[origin.0].operator;
+            if !matches!(start, Operator::Parameter(slice, 0) if out.kernel.interface.aligned.contains(&slice)) {
+                let address = out.convert(Bitcast, origin, Type::U64);
+                let excess = out.with_constant(And, address, align - 1);
+                misaligned = out.binary(Or, misaligned, excess);
+            }
             if let Some(slice) = stream.speculated_from {
                 let length = out.leaf(Operator::Parameter(slice, 8), Type::U64);
                 bounds.require(out.at_most(end, length));

@@ -4,15 +4,15 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use gpu_compiler::fusion::{self, Group, Member};
+use gpu_compiler::fusion::{self, Facts, Group, Member};
 
-use super::step::{Callee, Effect, Operand, Slice, Step, Work};
+use super::step::{Callee, Effect, Operand, Pin, Slice, Step, Work};
 use crate::DeviceKind;
 use crate::context::Context;
 use crate::kernel::{Code, Kernel, Variant};
 use crate::shape::{Geometry, Rules};
 
-/// Several kernels as one. It holds for one graph's lengths, so that graph owns it.
+/// One or more kernels, compiled again as one. It holds for one graph's lengths, so that graph owns it.
 pub(super) struct FusedKernel {
     pub name: String,
     pub code: fusion::Fused,
@@ -21,8 +21,9 @@ pub(super) struct FusedKernel {
 }
 
 /// Remembers its answers, since large graphs repeat themselves.
-pub(super) struct Fuser {
+pub(super) struct Fuser<'a> {
     context: &'static Context,
+    pub pins: &'a [Pin],
     /// In each, a buffer's id is the index of its parameter.
     members: Vec<Result<Member, &'static str>>,
     /// Indices into `members`, by a kernel's address and what is known of its arguments, which decides its blocks.
@@ -38,20 +39,20 @@ enum Known {
 }
 
 /// All that a fused kernel depends on.
-#[derive(PartialEq, Eq, Hash)]
-struct Recipe {
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Recipe {
     /// Each with the id of the buffer for each of its slices.
     members: Vec<(usize, Vec<usize>)>,
     /// By id.
-    is_private: Vec<bool>,
+    facts: Vec<Facts>,
 }
 
 /// The ranges of pins that some steps use, by id.
 struct Buffers(Vec<Slice>);
 
-impl Fuser {
-    pub fn new(context: &'static Context) -> Self {
-        Self { context, members: Vec::new(), known_members: HashMap::new(), kernels: HashMap::new() }
+impl<'a> Fuser<'a> {
+    pub fn new(context: &'static Context, pins: &'a [Pin]) -> Self {
+        Self { context, pins, members: Vec::new(), known_members: HashMap::new(), kernels: HashMap::new() }
     }
 
     /// Whether `step` could be fused with anything. The reason is about "it".
@@ -64,25 +65,31 @@ impl Fuser {
         self.group(steps, &Buffers::of(steps)?).map(drop)
     }
 
-    /// The one step for `steps`, which have been checked. `is_zero` tells whether the slice of the step at an index
+    /// What `steps`, which have been checked, would be compiled from. `is_zero` tells whether a slice of the step at an index
     /// starts as zeros.
-    pub fn fuse(&mut self, steps: &[&Step], is_zero: impl Fn(usize, &Slice) -> bool) -> Result<Step, &'static str> {
+    pub fn recipe(&mut self, steps: &[&Step], is_zero: impl Fn(usize, &Slice) -> bool) -> Result<Recipe, &'static str> {
         let buffers = Buffers::of(steps)?;
         let mut is_blank = vec![None; buffers.0.len()];
-        for (index, slice) in
-            steps.iter().enumerate().flat_map(|(index, step)| step.slices().map(move |it| (index, it)))
-        {
-            is_blank[buffers.id(slice)].get_or_insert_with(|| !slice.reads() || is_zero(index, slice));
+        for (index, step) in steps.iter().enumerate() {
+            step.slices()
+                .for_each(|it| _ = is_blank[buffers.id(it)].get_or_insert_with(|| !it.reads() || is_zero(index, it)));
         }
-        let is_private =
-            buffers.0.iter().zip(is_blank).map(|(it, is_blank)| is_blank == Some(true) && !it.is_read_later);
+        let facts = buffers.0.iter().zip(is_blank).map(|(slice, is_blank)| Facts {
+            is_private: is_blank == Some(true) && !slice.is_read_later,
+            is_aligned: !self.pins[slice.pin].is_argument() && slice.bytes.start.is_multiple_of(fusion::ALIGNED),
+        });
+        let facts = facts.collect();
         let member = |step: &&Step| Ok((self.member(step)?.0, step.slices().map(|it| buffers.id(it)).collect()));
-        let recipe =
-            Recipe { members: steps.iter().map(member).collect::<Result<_, _>>()?, is_private: is_private.collect() };
+        Ok(Recipe { members: steps.iter().map(member).collect::<Result<_, _>>()?, facts })
+    }
+
+    /// The one step for `steps`, whose recipe this is.
+    pub fn fuse(&mut self, steps: &[&Step], recipe: Recipe) -> Result<Step, &'static str> {
+        let buffers = Buffers::of(steps)?;
         let kernel = match self.kernels.get(&recipe) {
             Some(known) => known.clone(),
             None => {
-                let code = self.group(steps, &buffers)?.compile(&|id| recipe.is_private[id]);
+                let code = self.group(steps, &buffers)?.compile(&|id| recipe.facts[id]);
                 let kernel = Arc::new(FusedKernel::new(steps, code));
                 self.kernels.insert(recipe, kernel.clone());
                 kernel

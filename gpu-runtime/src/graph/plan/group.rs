@@ -2,19 +2,28 @@
 //!
 //! A group runs where its last member stood. So it can grow only until some other step depends on it.
 
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
 use super::order::{self, Sources};
 use crate::graph::Fuse;
-use crate::graph::fuse::Fuser;
+use crate::graph::fuse::{Fuser, Recipe};
 use crate::graph::step::{Slice, Step, Work};
 use crate::graph::tree::Tree;
 
 /// The most kernels in one. More would gain little, and take long to compile.
 const MAX_MEMBERS: usize = 32;
 
-struct Grouping<'a> {
+/// A launch of so few blocks spends much of its time finding out its sizes. If one that stays alone comes `FREQUENT` times,
+/// it is compiled for them, as a group of one. `MAX_FREQUENT` bounds what that adds to a build.
+const SMALL_BLOCKS: u32 = 256;
+const FREQUENT: usize = 8;
+const MAX_FREQUENT: usize = 8;
+
+struct Grouping<'a, 'pins> {
     steps: &'a [Step],
     tree: &'a Tree,
-    fuser: &'a mut Fuser,
+    fuser: &'a mut Fuser<'pins>,
     /// By step, the last member of its group so far.
     leaders: Vec<usize>,
     /// By step, the members of the group that it leads, in an order in which they can run.
@@ -26,7 +35,8 @@ struct Grouping<'a> {
 }
 
 /// Zeros must have been sunk to their first use.
-pub(super) fn fuse(steps: &[Step], pin_count: usize, tree: &Tree, fuser: &mut Fuser) -> Vec<Step> {
+pub(super) fn fuse(steps: &[Step], tree: &Tree, fuser: &mut Fuser<'_>) -> Vec<Step> {
+    let pin_count = fuser.pins.len();
     let (count, (sources, _)) = (steps.len(), order::sources(steps, pin_count));
     let (leaders, members) = ((0..count).collect(), (0..count).map(|index| vec![index]).collect());
     let (is_closed, unfused) = (vec![false; count], vec![Vec::new(); count]);
@@ -53,19 +63,43 @@ pub(super) fn fuse(steps: &[Step], pin_count: usize, tree: &Tree, fuser: &mut Fu
         })
     };
     let Grouping { fuser, members, mut unfused, .. } = grouping;
-    let fuse_group = |members: Vec<usize>| {
-        let step = match members.iter().map(|&member| &steps[member]).collect::<Vec<_>>()[..] {
-            [only] => only.clone(),
-            ref all => {
-                fuser.fuse(all, |index, slice| is_zero(members[index], slice)).expect("the group has been checked")
-            }
-        };
-        Step { unfused: members.iter().flat_map(|&member| std::mem::take(&mut unfused[member])).collect(), ..step }
+    let groups: Vec<_> = members.into_iter().filter(|members| !members.is_empty()).collect();
+    let steps_of = |group: &[usize]| group.iter().map(|&member| &steps[member]).collect::<Vec<_>>();
+    let recipe = |group: &Vec<usize>| {
+        let is_wanted = group.len() > 1 || is_small(&steps[group[0]]) && may_fuse(tree, &steps[group[0]]);
+        is_wanted.then(|| fuser.recipe(&steps_of(group), |index, slice| is_zero(group[index], slice)).ok()).flatten()
     };
-    members.into_iter().filter(|members| !members.is_empty()).map(fuse_group).collect()
+    let recipes: Vec<_> = groups.iter().map(recipe).collect();
+    let frequent =
+        most_frequent(groups.iter().zip(&recipes).filter(|(group, _)| group.len() == 1).flat_map(|(_, recipe)| recipe));
+    let compile = |(group, recipe): (&Vec<usize>, Option<Recipe>)| {
+        let step = match recipe.filter(|recipe| group.len() > 1 || frequent.contains(recipe)) {
+            None if group.len() == 1 => Some(steps[group[0]].clone()),
+            recipe => recipe.and_then(|recipe| fuser.fuse(&steps_of(group), recipe).ok()),
+        };
+        let unfused = group.iter().flat_map(|&member| std::mem::take(&mut unfused[member])).collect();
+        Step { unfused, ..step.expect("the group has been checked") }
+    };
+    groups.iter().zip(recipes).map(compile).collect()
 }
 
-impl Grouping<'_> {
+fn may_fuse(tree: &Tree, step: &Step) -> bool {
+    tree.nodes[step.node].options.get() != Some(&Fuse(false))
+}
+
+fn is_small(step: &Step) -> bool {
+    matches!(step.work, Work::Launch(_, geometry) if geometry.grid[0] <= SMALL_BLOCKS)
+}
+
+fn most_frequent<'a>(recipes: impl Iterator<Item = &'a Recipe>) -> Vec<Recipe> {
+    let mut counts = HashMap::new();
+    recipes.enumerate().for_each(|(position, recipe)| counts.entry(recipe).or_insert((0, position)).0 += 1);
+    let mut frequent: Vec<_> = counts.into_iter().filter(|(_, (count, _))| *count >= FREQUENT).collect();
+    frequent.sort_by_key(|&(_, (count, first))| (Reverse(count), first));
+    frequent.into_iter().take(MAX_FREQUENT).map(|(recipe, _)| recipe.clone()).collect()
+}
+
+impl Grouping<'_, '_> {
     /// Makes `index` the leader of each group that feeds it and that it can be fused with.
     fn join(&mut self, index: usize, sources: &Sources) {
         let is_launch = |step: usize| matches!(self.steps[step].work, Work::Launch(..));
@@ -93,11 +127,8 @@ impl Grouping<'_> {
     fn joined(&mut self, feeder: usize, index: usize) -> Result<Vec<usize>, String> {
         for step in [&self.steps[index], &self.steps[feeder]] {
             let node = &self.tree.nodes[step.node];
-            let allowed = if node.options.get() == Some(&Fuse(false)) {
-                Err("has the option `Fuse(false)`")
-            } else {
-                self.fuser.admit(step)
-            };
+            let allowed =
+                if !may_fuse(self.tree, step) { Err("has the option `Fuse(false)`") } else { self.fuser.admit(step) };
             allowed.map_err(|reason| format!("`{}` {reason}", node.path))?;
         }
         let leader = self.leaders[feeder];

@@ -57,7 +57,7 @@ impl Plan {
         } else {
             steps = unroll::unroll(steps, &mut pins);
             steps = zeros::sink(liveness::drop_unused(&steps, &pins, false));
-            steps = group::fuse(&steps, pins.len(), &recording.tree, &mut Fuser::new(context));
+            steps = group::fuse(&steps, &recording.tree, &mut Fuser::new(context, &pins));
             // A pin that stays in registers needs no zeros.
             steps = liveness::drop_unused(&steps, &pins, false);
         }
