@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use gpu_compiler::fusion::{self, Facts, Group, Member};
 
@@ -18,6 +18,7 @@ pub(super) struct FusedKernel {
     pub code: fusion::Fused,
     pub members: Vec<&'static Kernel>,
     pub rules: Rules,
+    dependent_form: OnceLock<Option<String>>,
 }
 
 /// Remembers its answers, since large graphs repeat themselves.
@@ -163,12 +164,16 @@ fn read_member(kernel: &Kernel, operands: &[Operand], blocks: u32, sm: u32) -> R
 }
 
 impl FusedKernel {
+    pub fn dependent_form(&self) -> Option<&str> {
+        self.dependent_form.get_or_init(|| gpu_compiler::dependent::dependent_form(&self.code.ptx)).as_deref()
+    }
+
     fn new(steps: &[&Step], code: fusion::Fused) -> Self {
         let kernel =
             |step: &&Step| if let Work::Launch(Callee::Described(kernel), _) = step.work { Some(kernel) } else { None };
         let members: Vec<_> = steps.iter().filter_map(kernel).collect();
         let name = members.iter().map(|member| member.name).collect::<Vec<_>>().join(" + ");
-        Self { name, code, rules: members[members.len() - 1].rules, members }
+        Self { name, code, rules: members[members.len() - 1].rules, members, dependent_form: OnceLock::new() }
     }
 }
 

@@ -1,9 +1,10 @@
 //! Loading the kernels of a plan, in the form that each launch needs.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use gpu_compiler::dependent;
+use rayon::prelude::*;
 
 use crate::context::{Context, lock};
 use crate::function::Function;
@@ -13,58 +14,53 @@ use crate::kernel::{Code, Kernel, Variant};
 use crate::program::Program;
 use crate::{JitOptions, Result, Source, dump};
 
-pub(super) struct Loader<'a> {
-    context: &'static Context,
-    /// By a fused kernel's PTX.
-    dependent_forms: HashMap<&'a str, Option<String>>,
-    /// By its PTX, its tag, and whether it is the dependent form.
-    fused: HashMap<(&'a str, u32, bool), Arc<Function>>,
+/// A fused kernel's PTX, its tag, and whether its dependent form is wanted.
+type Key<'a> = (&'a str, u32, bool);
+
+/// Whether it can be started before its predecessor has ended. Hand-written code can't.
+pub(super) fn has_dependent_form(callee: &Callee) -> bool {
+    match callee {
+        Callee::Described(kernel) => dependent_form(kernel).is_some(),
+        Callee::Fused(kernel) => kernel.dependent_form().is_some(),
+        Callee::Loaded(_) => false,
+    }
 }
 
-impl<'a> Loader<'a> {
-    pub fn new(context: &'static Context) -> Self {
-        Self { context, dependent_forms: HashMap::new(), fused: HashMap::new() }
-    }
-
-    /// Whether it can be started before its predecessor has ended. Hand-written code can't.
-    pub fn has_dependent_form(&mut self, callee: &'a Callee) -> bool {
-        match callee {
-            Callee::Described(kernel) => dependent_form(kernel).is_some(),
-            Callee::Fused(kernel) => self.fused_dependent_form(kernel).is_some(),
-            Callee::Loaded(_) => false,
+/// The function for each of `wanted`. One that is overlapped takes its dependent form, if it has one.
+pub(super) fn load(context: &'static Context, wanted: &[(&Callee, bool)]) -> Result<Vec<Arc<Function>>> {
+    let mut distinct = BTreeMap::new();
+    for &(callee, is_overlapped) in wanted {
+        if let Callee::Fused(kernel) = callee {
+            distinct.insert(key(context, kernel, is_overlapped), &**kernel);
         }
     }
-
-    /// With `is_overlapped`, it takes the dependent form if there is one.
-    pub fn load(&mut self, callee: &'a Callee, is_overlapped: bool) -> Result<Arc<Function>> {
-        match callee {
-            Callee::Described(kernel) => {
-                self.context.function(is_overlapped.then(|| dependent_form(kernel)).flatten().unwrap_or(kernel))
-            }
-            Callee::Fused(kernel) => self.load_fused(kernel, is_overlapped),
-            Callee::Loaded(function) => Ok(function.clone()),
+    // Compiling these is most of a large graph's build.
+    let compiled = distinct.into_par_iter().map(|(key, kernel)| Ok((key, load_fused(context, kernel, key)?)));
+    let fused: BTreeMap<_, _> = compiled.collect::<Result<_>>()?;
+    let function = |&(callee, is_overlapped): &(&Callee, bool)| match callee {
+        Callee::Described(kernel) => {
+            context.function(is_overlapped.then(|| dependent_form(kernel)).flatten().unwrap_or(kernel))
         }
-    }
+        Callee::Fused(kernel) => Ok(fused[&key(context, kernel, is_overlapped)].clone()),
+        Callee::Loaded(function) => Ok(function.clone()),
+    };
+    wanted.iter().map(function).collect()
+}
 
-    fn load_fused(&mut self, kernel: &'a FusedKernel, is_overlapped: bool) -> Result<Arc<Function>> {
-        let (context, FusedKernel { name, code, members, rules }) = (self.context, kernel);
-        let tag = context.tag(members);
-        if let Some(function) = self.fused.get(&(&*code.ptx, tag, is_overlapped)) {
-            return Ok(function.clone());
-        }
-        let form = if is_overlapped { self.fused_dependent_form(kernel) } else { None };
-        let sources = [Source::Ptx(form.unwrap_or(&code.ptx))];
-        dump::write_sources_if_asked(&code.entry, &sources)?;
-        let (body, capacity) = Program::compile(context, &sources, JitOptions::default())?.entry(&code.entry, rules)?;
-        let function =
-            Function { name: name.clone(), parameters: &[], overwrites: &[], tag, rules: *rules, capacity, body };
-        Ok(self.fused.entry((&code.ptx, tag, is_overlapped)).or_insert(Arc::new(function)).clone())
-    }
+fn key<'a>(context: &Context, kernel: &'a FusedKernel, is_overlapped: bool) -> Key<'a> {
+    (&kernel.code.ptx, context.tag(&kernel.members), is_overlapped)
+}
 
-    fn fused_dependent_form(&mut self, kernel: &'a FusedKernel) -> Option<&str> {
-        let ptx = &*kernel.code.ptx;
-        self.dependent_forms.entry(ptx).or_insert_with(|| dependent::dependent_form(ptx)).as_deref()
-    }
+fn load_fused(
+    context: &'static Context,
+    kernel: &FusedKernel,
+    (ptx, tag, is_overlapped): Key<'_>,
+) -> Result<Arc<Function>> {
+    let (entry, rules) = (&kernel.code.entry, kernel.rules);
+    let sources = [Source::Ptx(is_overlapped.then(|| kernel.dependent_form()).flatten().unwrap_or(ptx))];
+    dump::write_sources_if_asked(entry, &sources)?;
+    let (body, capacity) = Program::compile(context, &sources, JitOptions::default())?.entry(entry, &rules)?;
+    Ok(Arc::new(Function { name: kernel.name.clone(), parameters: &[], overwrites: &[], tag, rules, capacity, body }))
 }
 
 /// Each kernel's is made once, and kept as the kernel is.

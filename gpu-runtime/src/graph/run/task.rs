@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::batch::{self, Batch};
 use super::bind::{self, Binding, Use};
 use super::control;
-use super::load::Loader;
+use super::load;
 use crate::argument::{Argument, Value};
 use crate::graph::plan::Plan;
 use crate::graph::record::Recording;
@@ -80,21 +80,23 @@ pub(super) fn lower(
     batches: &[Batch],
     bindings: &mut [Binding],
 ) -> Result<(Tasks, Option<Arc<Allocation>>)> {
-    let mut loader = Loader::new(stream.context());
-    let overlaps = overlaps(stream, recording, plan, batches, &mut loader)?;
+    let overlaps = overlaps(stream, recording, plan, batches)?;
     let mut is_overlapped = overlaps.clone();
     (0..overlaps.len())
         .filter(|&index| overlaps[index])
         .for_each(|index| is_overlapped[plan.slots[index].after[0]] = true);
+    let launches = plan.steps.iter().zip(is_overlapped).filter_map(|(step, is_overlapped)| match &step.work {
+        Work::Launch(callee, _) => Some((callee, is_overlapped)),
+        _ => None,
+    });
+    let mut functions = load::load(stream.context(), &launches.collect::<Vec<_>>())?.into_iter();
     let mut tests = control::Tests::new(stream, plan, batches)?;
     let mut all = Vec::with_capacity(plan.steps.len());
     for (index, step) in plan.steps.iter().enumerate() {
         let mut operands = &step.operands[..];
         let test;
         let operation = match step.work {
-            Work::Launch(ref callee, geometry) => {
-                Operation::Launch(loader.load(callee, is_overlapped[index])?, geometry)
-            }
+            Work::Launch(_, geometry) => Operation::Launch(functions.next().expect("each launch has one"), geometry),
             Work::Zero => Operation::Fill { pattern: 0, width: 1 },
             Work::Fill { pattern, width } => Operation::Fill { pattern, width },
             Work::Copy => Operation::Copy,
@@ -126,13 +128,7 @@ pub(super) fn lower(
 }
 
 /// By step, whether it is a dependent launch. Its code then waits on the GPU for the whole of the step before it.
-fn overlaps<'a>(
-    stream: &Stream,
-    recording: &Recording,
-    plan: &'a Plan,
-    batches: &[Batch],
-    loader: &mut Loader<'a>,
-) -> Result<Vec<bool>> {
+fn overlaps(stream: &Stream, recording: &Recording, plan: &Plan, batches: &[Batch]) -> Result<Vec<bool>> {
     let is_possible = match stream.queue() {
         _ if plan.optimize == Optimize::None => false,
         Queue::Cuda(queue) => queue.has_dependent_launch()?,
@@ -146,12 +142,12 @@ fn overlaps<'a>(
                 recording.tree.nodes[recording.steps[origin].node].options.get() != Some(&Overlap(false))
             })
     };
-    let overlaps = |(index, step): (usize, &'a Step)| match (&step.work, &plan.slots[index].after[..]) {
+    let overlaps = |(index, step): (usize, &Step)| match (&step.work, &plan.slots[index].after[..]) {
         (Work::Launch(callee, _), &[earlier]) if is_possible => {
             allows(step)
                 && allows(&plan.steps[earlier])
                 && batch::containing(batches, earlier) == batch::containing(batches, index)
-                && loader.has_dependent_form(callee)
+                && load::has_dependent_form(callee)
         }
         _ => false,
     };
