@@ -1,7 +1,9 @@
 //! The kernel IR, its passes, and the PTX printer and parser.
 //!
-//! A front end makes a [`Kernel`](ir::Kernel) with a [`Builder`](build::Builder), and [`compile`] turns that into PTX
+//! A front end makes a [`Kernel`](ir::Kernel) with a [`Builder`](build::Builder), and `compile` turns that into PTX
 //! for the GPU and Rust for the CPU.
+
+#![cfg_attr(not(feature = "macros"), allow(dead_code, reason = "only the feature's functions reach some passes"))]
 
 /// Appends a line to a printer's `text`.
 macro_rules! emit {
@@ -28,6 +30,9 @@ mod shared_memory;
 pub mod syntax;
 mod verify;
 
-pub use compile::{Compiled, Line, Problem, VALUE_LIMIT, compile};
+#[cfg(feature = "macros")]
+pub use compile::compile;
+pub use compile::{Compiled, Line, Problem, VALUE_LIMIT};
+#[cfg(feature = "macros")]
 pub use interpret::{Stopped, interpret};
 pub use launch::{HostCode, Launch};

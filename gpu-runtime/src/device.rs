@@ -92,7 +92,7 @@ impl Device {
     pub fn name(&self) -> String {
         match &self.context().gpu {
             Some(gpu) => gpu.name.clone(),
-            None if self.kind() == DeviceKind::Cpu => format!("CPU, {} threads", rayon::current_num_threads()),
+            None if self.kind() == DeviceKind::Cpu => format!("CPU, {} threads", rayon_core::current_num_threads()),
             None => "PTX simulator".into(),
         }
     }

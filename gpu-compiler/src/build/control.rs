@@ -197,10 +197,10 @@ impl Builder {
         let (statements, frame) = self.close();
         let mut assigned = Vec::new();
         if falls_through {
-            let variables = &self.knowledge.assignments[frame.assignments_mark..];
+            let mut variables = self.knowledge.assignments[frame.assignments_mark..].to_vec();
+            variables.sort_unstable();
+            variables.dedup();
             assigned.extend(variables.iter().map(|variable| (*variable, self.knowledge.content(*variable))));
-            assigned.sort_unstable();
-            assigned.dedup();
         }
         (Branch { statements, falls_through, learnt: self.knowledge.undo(frame.trail_mark), assigned }, frame.kind)
     }

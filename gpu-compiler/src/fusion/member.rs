@@ -1,6 +1,6 @@
 //! One launch, with its sizes filled in, and what it does to each buffer.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::embed::{Embedded, grid_loop};
@@ -35,7 +35,7 @@ pub struct Member {
     pub(super) iterations: u64,
     /// The id and the length of each argument that is a buffer.
     pub(super) buffers: Vec<Option<(usize, u64)>>,
-    pub(super) uses: BTreeMap<usize, Use>,
+    pub(super) uses: HashMap<usize, Use>,
 }
 
 /// How a buffer is touched.
@@ -49,7 +49,7 @@ pub(super) struct Use {
 }
 
 impl Use {
-    pub fn add_to(self, uses: &mut BTreeMap<usize, Self>, buffer: usize) {
+    pub fn add_to(self, uses: &mut HashMap<usize, Self>, buffer: usize) {
         uses.entry(buffer).and_modify(|old| *old = old.and(self)).or_insert(self);
     }
 
@@ -97,7 +97,7 @@ impl Member {
     /// The same launch on other buffers of the same lengths. `id` gives the new id for an old one.
     pub fn with_ids(&self, id: impl Fn(usize) -> usize) -> Self {
         let buffers = self.buffers.iter().map(|buffer| buffer.map(|(old, len)| (id(old), len))).collect();
-        let mut uses = BTreeMap::new();
+        let mut uses = HashMap::new();
         self.uses.iter().for_each(|(old, new)| new.add_to(&mut uses, id(*old)));
         Self { kernel: self.kernel.clone(), lines: self.lines.clone(), buffers, uses, ..*self }
     }
@@ -108,9 +108,9 @@ impl Member {
     }
 }
 
-fn uses(kernel: &Kernel, the_loop: &Loop, buffers: &[Option<(usize, u64)>]) -> Option<BTreeMap<usize, Use>> {
+fn uses(kernel: &Kernel, the_loop: &Loop, buffers: &[Option<(usize, u64)>]) -> Option<HashMap<usize, Use>> {
     let origins = Origins::new(kernel);
-    let (mut uses, mut is_clear) = (BTreeMap::new(), true);
+    let (mut uses, mut is_clear) = (HashMap::new(), true);
     let mut note = |slice: u16, new: Use| {
         let (id, _) = buffers[usize::from(slice)].expect("a slice is given a buffer");
         new.add_to(&mut uses, id);

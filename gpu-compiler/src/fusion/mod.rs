@@ -8,7 +8,7 @@ mod embed;
 mod member;
 mod splice;
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 pub(crate) use embed::embed;
 pub use member::{Argument, Member};
@@ -30,7 +30,7 @@ pub const ALIGNED: usize = passes::VECTOR_BYTES as usize;
 pub struct Group {
     members: Vec<Member>,
     /// How all members so far use each buffer.
-    uses: BTreeMap<usize, Use>,
+    uses: HashMap<usize, Use>,
     statements: usize,
     parameter_bytes: u64,
 }

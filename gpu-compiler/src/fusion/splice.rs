@@ -1,6 +1,6 @@
 //! Makes one kernel of the members' statements: what comes before their loops, one loop, and what follows the last.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use super::Member;
 use crate::Line;
@@ -43,7 +43,7 @@ struct Splicer {
     lines: Vec<Line>,
     sites: u32,
     /// What stands for the start of each buffer: a parameter, or memory that becomes registers.
-    starts: BTreeMap<usize, Operator>,
+    starts: HashMap<usize, Operator>,
     registers: Vec<MemoryId>,
 }
 
@@ -56,7 +56,7 @@ impl Splicer {
         self.kernel.memories.extend(memories);
         self.kernel.variables.extend(variables);
         let (used, _) = member.kernel.uses();
-        let mut scalars = BTreeMap::new();
+        let mut scalars = HashMap::new();
         for (index, mut definition) in values.into_iter().enumerate() {
             definition.operands[..definition.operator.arity()].iter_mut().for_each(|operand| operand.0 += first_value);
             definition.operator = match definition.operator {

@@ -15,6 +15,9 @@ use crate::passes::Mapping;
 use crate::shared_memory::SharedMemory;
 use crate::verify::Verified;
 
+/// The most statements in a kernel that is also compiled for wider vectors than rustc targets by default.
+const VECTOR_LIMIT: usize = 200;
+
 /// An expression for a `host::Code`. Only one core at a time touches any element of the `owned` slices.
 pub(crate) fn print(kernel: Verified, mapping: Mapping, owned: &[(u16, bool)], shared: &SharedMemory) -> String {
     let kernel = kernel.kernel();
@@ -34,7 +37,9 @@ pub(crate) fn print(kernel: Verified, mapping: Mapping, owned: &[(u16, bool)], s
         let task = format!("let mut failure = None; {body} host::report(hidden, failure);");
         (format!("-> host::Task<'_> {{ ::std::boxed::Box::pin(async move {{ unsafe {{ {task} }} }}) }}"), "Tasks")
     } else {
-        let body = if wants_fma(kernel) { format!("host::with_fma(#[inline(always)] || {{ {body} }})") } else { body };
+        let is_worth_two_copies = wants_fma(kernel) || (mapping.independent && size(&kernel.body) <= VECTOR_LIMIT);
+        let body =
+            if is_worth_two_copies { format!("host::with_fma(#[inline(always)] || {{ {body} }})") } else { body };
         (format!("{{ unsafe {{ {body} }} }}"), if mapping.independent { "Shares" } else { "Threads" })
     };
     let nested = contains(&kernel.body, &|action| matches!(action, Action::Loop(outer) if outer.has_inner_loop()));

@@ -3,7 +3,7 @@
 //! Each index is bounded by an interval whose ends are computed at run time, as `u64`, on the condition that nothing on
 //! the way wraps or is negative.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use super::rewrite::Rewriter;
 use crate::analysis::invariance::Invariance;
@@ -17,10 +17,10 @@ const DEPTH_LIMIT: usize = 12;
 pub(crate) struct Bounds<'a> {
     invariance: &'a Invariance<'a>,
     /// The least and the greatest that each index is.
-    pub extents: BTreeMap<Value, [Value; 2]>,
+    pub extents: HashMap<Value, [Value; 2]>,
     /// The first value that is made under the branches that have narrowed `extents`. Older ones are used outside them too.
     pub first_provable: usize,
-    hoisted: BTreeMap<Value, Value>,
+    hoisted: HashMap<Value, Value>,
     /// What must hold before the loop.
     pub requirements: Vec<Value>,
     /// The conditions in the loop that then hold.

@@ -4,7 +4,7 @@
 //! After: `for i in a..a + min(n - a, m - b) { .. }`, then the statements up to the last exit once more, so that the
 //! variables end as they would have.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use super::rewrite::{Pass, Rewriter};
 use crate::analysis::invariance::Invariance;
@@ -53,7 +53,7 @@ impl Count {
         let mut exits = exits(source, the_loop, &invariance, &inductions);
         let primary = exits.first()?.induction;
 
-        let mut entry: BTreeMap<Value, Value> =
+        let mut entry: HashMap<Value, Value> =
             inductions.iter().map(|induction| (induction.value, rewriter.out.get(induction.variable))).collect();
         let mut at_entry = |rewriter: &mut Rewriter, value| rewriter.hoist(&invariance, value, &mut entry);
         let by_one = moves_by_one(source, &exits[0]);

@@ -2,7 +2,7 @@
 //!
 //! Before: `load.v2 [p]; load [p + 8]; ..; load [p + 12]`. After: `load.v4 [p]; ..`.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use super::rewrite::{Pass, Rewriter};
 use crate::build::Field;
@@ -21,7 +21,7 @@ pub(crate) fn merge_loads(kernel: &Kernel) -> Option<Kernel> {
 #[derive(Default)]
 struct Merge {
     /// By the first result of each load. All but the first load of a group have an empty one.
-    groups: BTreeMap<Value, Group>,
+    groups: HashMap<Value, Group>,
 }
 
 #[derive(Clone, Default)]
@@ -34,7 +34,7 @@ struct Group {
 
 impl Merge {
     fn find(&mut self, kernel: &Kernel, statements: &[Statement]) {
-        let mut groups: BTreeMap<(Value, Value, i64), Group> = BTreeMap::new();
+        let mut groups: HashMap<(Value, Value, i64), Group> = HashMap::new();
         for statement in statements {
             let Action::Load(results, access) = &statement.action else { continue };
             let (base, offset) = kernel.displacement(access.address);

@@ -3,7 +3,7 @@
 //! A thread that handles one element cannot pay for 64-bit indices, a stride loop, or a test that spares it later ones.
 //! The host tests once instead. Every other launch gets the general form, which means the same.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{HashMap, HashSet};
 
 use super::bounds::{Bounds, leaves};
 use super::distribute::Mapping;
@@ -74,9 +74,9 @@ struct Finder<'a> {
 #[derive(Default)]
 struct Presume {
     /// The loops whose bound is small, and whether the grid has a worker for each iteration.
-    loops: BTreeMap<Label, bool>,
+    loops: HashMap<Label, bool>,
     /// The divisions that are not by zero.
-    divisions: BTreeSet<Value>,
+    divisions: HashSet<Value>,
 }
 
 impl Finder<'_> {

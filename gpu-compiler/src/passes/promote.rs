@@ -1,13 +1,13 @@
 //! Moves local memory that is only accessed at constant offsets into variables, which become registers.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use super::rewrite::{Pass, Rewriter};
 use crate::ir::*;
 
 /// The kernel with such memory promoted, if it has any.
 pub(crate) fn promote(kernel: &Kernel) -> Option<Kernel> {
-    let mut cells: BTreeMap<(MemoryId, i64), Type> = BTreeMap::new();
+    let mut cells: HashMap<(MemoryId, i64), Type> = HashMap::new();
     let mut stays = vec![false; kernel.memories.len()];
     walk(&kernel.body, &mut |statement| {
         let (moved, escaping): (&[Value], &[Value]) = match &statement.action {
@@ -25,17 +25,22 @@ pub(crate) fn promote(kernel: &Kernel) -> Option<Kernel> {
             }
         }
     });
-    for (((memory, offset), ty), (next_memory, next_offset)) in cells.iter().zip(cells.keys().skip(1)) {
-        stays[memory.0] |= memory == next_memory && offset + i64::from(ty.size()) > *next_offset;
+    let mut places = Vec::from_iter(cells.keys().copied());
+    places.sort_unstable();
+    for (place @ (memory, offset), (next_memory, next_offset)) in places.iter().zip(places.iter().skip(1)) {
+        stays[memory.0] |= memory == next_memory && offset + i64::from(cells[place].size()) > *next_offset;
+    }
+    if places.iter().all(|(memory, _)| stays[memory.0]) {
+        return None;
     }
     let mut rewriter = Rewriter::new(kernel);
-    let promoted = cells.into_iter().filter(|((memory, _), _)| !stays[memory.0]);
-    let variables: BTreeMap<_, _> = promoted.map(|(place, ty)| (place, rewriter.out.variable(ty))).collect();
-    (!variables.is_empty()).then(|| rewriter.run(&mut Promote { variables }))
+    let promoted = places.into_iter().filter(|(memory, _)| !stays[memory.0]);
+    let variables: HashMap<_, _> = promoted.map(|place| (place, rewriter.out.variable(cells[&place]))).collect();
+    Some(rewriter.run(&mut Promote { variables }))
 }
 
 struct Promote {
-    variables: BTreeMap<(MemoryId, i64), Variable>,
+    variables: HashMap<(MemoryId, i64), Variable>,
 }
 
 impl Promote {

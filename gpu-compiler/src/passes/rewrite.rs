@@ -1,6 +1,6 @@
 //! Copies a kernel through a new [`Builder`]. A pass is the statements that it copies differently.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use super::narrow;
 use crate::analysis::invariance::{Invariance, assigned_variables};
@@ -101,7 +101,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Computes, before a loop, a value that depends on nothing in it but the indices in `computed`.
-    pub fn hoist(&mut self, the_loop: &Invariance, value: Value, computed: &mut BTreeMap<Value, Value>) -> Value {
+    pub fn hoist(&mut self, the_loop: &Invariance, value: Value, computed: &mut HashMap<Value, Value>) -> Value {
         if !the_loop.defines(value) {
             return self.value(value);
         }

@@ -3,8 +3,6 @@
 //! A thread that takes several adjacent iterations loads such memory before them and stores it after them, 16 bytes at
 //! a time. That is right if the memory is read-only, or if each iteration touches only its own elements of it.
 
-use std::collections::BTreeMap;
-
 use super::bounds::executions;
 use crate::analysis::invariance::Invariance;
 use crate::analysis::origins::{Origins, Root, Space};
@@ -128,10 +126,10 @@ pub(crate) fn owned_slices(kernel: &Kernel) -> Vec<(u16, bool)> {
             });
             count
         };
-        let written: BTreeMap<i64, u64> = stream.written.iter().map(|field| (field.0, field.1.size().into())).collect();
+        let written: u64 = in_order(stream.written.clone()).iter().map(|field| u64::from(field.1.size())).sum();
         let overwritten = only.unconditional
             && stream.read.is_empty()
-            && written.values().sum::<u64>() == stream.stride
+            && written == stream.stride
             && own_element_of(kernel, only.statement, stream.base, &stream.written) == Some(slice)
             && kernel.values[only.counter.end.0].operator == Operator::Parameter(slice, 8);
         let is_owned = !origins.of(stream.base).read_only && accesses(&kernel.body) == accesses(&only.statement.body);
@@ -158,13 +156,20 @@ impl Stream {
 
     /// Whether any two fields, of whatever iterations, are the same bytes or have none in common.
     fn has_even_fields(&self) -> bool {
-        let span = |(offset, ty): &Field| (offset.rem_euclid(self.stride as i64), i64::from(ty.size()));
-        let mut spans: Vec<(i64, i64)> = self.read.iter().chain(&self.written).map(span).collect();
+        let span = |(offset, ty): &Field| (offset.rem_euclid(self.stride as i64), Type::unsigned(ty.size()));
+        let mut spans: Vec<Field> = self.read.iter().chain(&self.written).map(span).collect();
         spans.sort_unstable();
         spans.dedup();
-        spans.push((spans[0].0 + self.stride as i64, 0));
-        spans.windows(2).all(|pair| pair[0].0 + pair[0].1 <= pair[1].0)
+        spans.push((spans[0].0 + self.stride as i64, Type::U8));
+        spans.windows(2).all(|pair| pair[0].0 + i64::from(pair[0].1.size()) <= pair[1].0)
     }
+}
+
+/// One field for each offset, from the lowest.
+pub(crate) fn in_order(mut fields: Vec<Field>) -> Vec<Field> {
+    fields.sort_unstable();
+    fields.dedup_by_key(|field| field.0);
+    fields
 }
 
 /// Branches compute their own copies of an address.

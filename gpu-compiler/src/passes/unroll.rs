@@ -1,6 +1,6 @@
 //! Replaces a loop of a constant number of iterations by that many copies of its body.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use super::rewrite::{Pass, Rewriter};
 use crate::analysis::invariance::assigned_variables;
@@ -118,8 +118,8 @@ fn cost(kernel: &Kernel, statements: &[Statement]) -> u64 {
 /// times that its body is entered.
 fn simulate(rewriter: &mut Rewriter, the_loop: &Loop, most: u64) -> Option<u64> {
     let source = rewriter.source;
-    let mut variables: BTreeMap<Variable, Option<u64>> = BTreeMap::new();
-    let mut values: BTreeMap<Value, Option<u64>> = BTreeMap::new();
+    let mut variables: HashMap<Variable, Option<u64>> = HashMap::new();
+    let mut values: HashMap<Value, Option<u64>> = HashMap::new();
     for iteration in 1..=most {
         let mut decides_an_exit = false;
         for statement in &the_loop.body {

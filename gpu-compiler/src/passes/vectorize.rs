@@ -1,10 +1,10 @@
 //! Emits the fast version of a `grid` loop: adjacent iterations together, unchecked, with their streams in registers.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use super::bounds::Bounds;
 use super::rewrite::{Pass, Rewriter};
-use super::streams::{Stream, VECTOR_BYTES, find_streams, same_address};
+use super::streams::{Stream, VECTOR_BYTES, find_streams, in_order, same_address};
 use crate::analysis::invariance::Invariance;
 use crate::analysis::origins::Origins;
 use crate::build::{Builder, Field};
@@ -29,7 +29,7 @@ struct Window {
     /// The stream's base at index 0.
     origin: Value,
     align: u64,
-    cells: BTreeMap<i64, Variable>,
+    cells: HashMap<i64, Variable>,
 }
 
 impl<'a> Vectorized<'a> {
@@ -58,7 +58,7 @@ impl<'a> Vectorized<'a> {
         });
 
         let (mut misaligned, mut windows) = (zero, Vec::new());
-        let mut at_zero = BTreeMap::from([(counter.index, zero)]);
+        let mut at_zero = HashMap::from([(counter.index, zero)]);
         for stream in streams {
             let origin = rewriter.hoist(&invariance, stream.base, &mut at_zero);
             let out = &mut rewriter.out;
@@ -73,7 +73,7 @@ impl<'a> Vectorized<'a> {
                 let length = out.leaf(Operator::Parameter(slice, 8), Type::U64);
                 bounds.require(out.at_most(end, length));
             }
-            windows.push(Window { stream, origin, align, cells: BTreeMap::new() });
+            windows.push(Window { stream, origin, align, cells: HashMap::new() });
         }
         bounds.require(rewriter.out.binary(Equal, misaligned, zero));
         let test = bounds.test(rewriter);
@@ -128,8 +128,7 @@ impl Window {
     /// The fields of one iteration, for all iterations.
     fn spread(&self, fields: &[Field], width: u64) -> Vec<Field> {
         let of_lane = |lane| fields.iter().map(move |(offset, ty)| (offset + (lane * self.stream.stride) as i64, *ty));
-        let all: BTreeMap<i64, Type> = (0..width).flat_map(of_lane).collect();
-        all.into_iter().collect()
+        in_order((0..width).flat_map(of_lane).collect())
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! ptxas removes most moves itself, but not those around asynchronous instructions, which it then serializes.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use crate::ir::*;
 
@@ -23,13 +23,13 @@ pub(super) fn updates(action: &Action) -> impl Iterator<Item = (Value, Value)> {
 }
 
 /// The homes of values that one list of statements defines.
-pub(super) fn homes(kernel: &Kernel, statements: &[Statement]) -> BTreeMap<Value, Home> {
-    let mut homes = BTreeMap::new();
+pub(super) fn homes(kernel: &Kernel, statements: &[Statement]) -> HashMap<Value, Home> {
+    let mut homes = HashMap::new();
     if statements.iter().all(|statement| updates(&statement.action).next().is_none()) {
         return homes;
     }
     // For each value of this list: its last use, and how often that statement uses it.
-    let mut last_uses: BTreeMap<Value, (usize, u32)> = BTreeMap::new();
+    let mut last_uses: HashMap<Value, (usize, u32)> = HashMap::new();
     for (position, statement) in statements.iter().enumerate() {
         walk(std::slice::from_ref(statement), &mut |inner| {
             kernel.operands(&inner.action, &mut |value| {
@@ -40,7 +40,7 @@ pub(super) fn homes(kernel: &Kernel, statements: &[Statement]) -> BTreeMap<Value
         });
         last_uses.extend(statement.action.results().iter().map(|result| (*result, (position, 0))));
     }
-    let mut successors = BTreeMap::new();
+    let mut successors = HashMap::new();
     for (position, statement) in statements.iter().enumerate() {
         for (result, state) in updates(&statement.action).filter(|it| last_uses.get(&it.1) == Some(&(position, 1))) {
             homes.insert(result, Home::Value(state));

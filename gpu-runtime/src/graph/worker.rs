@@ -26,7 +26,7 @@ pub struct Worker {
     idle: Mutex<Vec<Slot>>,
     has_idle: Condvar,
     /// Without a GPU. If requests came from all the threads of rayon's own pool, it would have none left for kernels.
-    pool: Option<Mutex<rayon::ThreadPool>>,
+    pool: Option<Mutex<rayon_core::ThreadPool>>,
 }
 
 struct Shared {
@@ -78,7 +78,8 @@ impl Worker {
         let (context, parameters) = (graph.stream().context(), graph.parameters().cloned().collect::<Vec<_>>());
         let slot = |_| Ok(Slot { stream: Stream::new(context)?, buffers: parameters.iter().map(|_| None).collect() });
         let idle = Mutex::new((0..SLOTS).map(slot).collect::<Result<_>>()?);
-        let pool = context.gpu.is_none().then(|| rayon::ThreadPoolBuilder::new().build().map(Mutex::new)).transpose();
+        let pool =
+            context.gpu.is_none().then(|| rayon_core::ThreadPoolBuilder::new().build().map(Mutex::new)).transpose();
         let pool = pool.map_err(|error| Error::unsupported(format!("a worker can't start its threads: {error}")))?;
         let state = graph.changing_state();
         let (saved_state, state_offset) = (graph.stream().unspecified(state.bytes)?, state.offset);

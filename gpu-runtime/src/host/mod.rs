@@ -172,20 +172,20 @@ impl Launch {
 
 /// Runs `worker` on as many cores as can be of use. It takes numbers below `count` in rising order, as a GPU starts
 /// blocks, so a block may wait for an earlier one.
-fn in_order(count: u64, worker: &(dyn Fn(Next) + Sync)) {
+pub(crate) fn in_order(count: u64, worker: &(dyn Fn(Next) + Sync)) {
     let taken = AtomicU64::new(0);
     let work = || worker(&|| Some(taken.fetch_add(1, Ordering::Relaxed)).filter(|index| *index < count));
-    if count == 1 {
+    if count <= 1 {
         return work();
     }
-    rayon::in_place_scope(|scope| {
+    rayon_core::in_place_scope(|scope| {
         (1..count.min(cores())).for_each(|_| scope.spawn(|_| work()));
         work();
     });
 }
 
 fn cores() -> u64 {
-    rayon::current_num_threads() as u64
+    rayon_core::current_num_threads() as u64
 }
 
 fn volume(shape: [u32; 3]) -> u64 {

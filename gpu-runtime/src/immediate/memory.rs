@@ -3,8 +3,7 @@
 use std::alloc::{self, Layout};
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
-
-use rayon::prelude::*;
+use std::sync::Mutex;
 
 use crate::memory::ALIGNMENT;
 use crate::{Error, Result};
@@ -33,7 +32,7 @@ impl Memory {
         // SAFETY: this is the allocation, which nothing else refers to yet.
         let fresh = unsafe { std::slice::from_raw_parts_mut(start.as_ptr().cast::<MaybeUninit<u8>>(), bytes) };
         ask_for_huge_pages(fresh);
-        fresh.par_chunks_mut(HUGE_PAGE).for_each(|page| page.fill(MaybeUninit::new(byte)));
+        by_pages(fresh, &|_, page| page.fill(MaybeUninit::new(byte)));
         Ok(Self { start, layout })
     }
 
@@ -64,18 +63,25 @@ pub(crate) unsafe fn bytes_mut<'a>(address: u64, len: usize) -> &'a mut [u8] {
 }
 
 pub(crate) fn copy(source: &[u8], destination: &mut [u8]) {
-    let pages = destination.par_chunks_mut(HUGE_PAGE).enumerate();
-    pages.for_each(|(index, page)| page.copy_from_slice(&source[index * HUGE_PAGE..][..page.len()]));
+    by_pages(destination, &|start, page| page.copy_from_slice(&source[start..][..page.len()]));
 }
 
 /// Repeats a `word` of 1, 2 or 4 bytes.
 pub(super) fn fill(destination: &mut [u8], word: &[u8]) {
     let pattern: [u8; 4] = std::array::from_fn(|index| word[index % word.len()]);
-    destination.par_chunks_mut(HUGE_PAGE).for_each(|page| {
+    by_pages(destination, &|_, page| {
         let (words, rest) = page.as_chunks_mut();
         words.fill(pattern);
         rest.copy_from_slice(&pattern[..rest.len()]);
     });
+}
+
+/// Gives each huge page of `bytes`, with its offset, to `work` on some core.
+fn by_pages<B: Send>(bytes: &mut [B], work: &(dyn Fn(usize, &mut [B]) + Sync)) {
+    let count = bytes.len().div_ceil(HUGE_PAGE) as u64;
+    let pages = Mutex::new(bytes.chunks_mut(HUGE_PAGE).enumerate());
+    let next = || pages.lock().expect("taking a page does not panic").next();
+    crate::host::in_order(count, &|_| std::iter::from_fn(next).for_each(|(index, page)| work(index * HUGE_PAGE, page)));
 }
 
 /// Makes the first touch of new memory cheaper, in each whole huge page that it covers.

@@ -1,6 +1,6 @@
 //! Running PTX in the simulator.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use gpu_compiler::abi::{Control, Hidden, Mailbox};
@@ -14,7 +14,7 @@ use crate::{Error, Result};
 pub(crate) struct Module {
     decoded: gpu_sim::Module,
     /// The offset and size of each parameter of each entry.
-    signatures: BTreeMap<String, Vec<(usize, usize)>>,
+    signatures: HashMap<String, Vec<(usize, usize)>>,
 }
 
 /// A kernel of a [`Module`].
@@ -31,7 +31,7 @@ impl Module {
         });
         let texts = texts.collect::<Result<Vec<_>>>()?;
         let decoded = gpu_sim::Module::link(&texts).map_err(|error| Error::Compile { log: error.to_string() })?;
-        let mut signatures = BTreeMap::new();
+        let mut signatures = HashMap::new();
         for module in texts.iter().filter_map(|text| syntax::parse(text).ok()) {
             for entry in module.entries() {
                 let ranges = entry.parameter_ranges().into_iter();
