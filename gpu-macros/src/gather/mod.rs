@@ -113,7 +113,7 @@ impl Job {
             quote! {
                 #(#[doc(hidden)] #[allow(unused_imports, deprecated)] #visibility use #name as #alias;)*
                 #[doc(hidden)]
-                #[allow(unused_macros, non_local_definitions)]
+                #[allow(unused_macros, non_local_definitions, clippy::crate_in_macro_def)]
                 #exported
                 macro_rules! #hidden {
                     ([($($next:tt)*) $($later:tt)*] $($state:tt)*) => { $($next)*! { [$($later)*] $($state)* { #id #text #units } } };

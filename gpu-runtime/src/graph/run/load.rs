@@ -1,10 +1,9 @@
 //! Loading the kernels of a plan, in the form that each launch needs.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use gpu_compiler::dependent;
-use rayon::prelude::*;
 
 use crate::context::{Context, lock};
 use crate::function::Function;
@@ -12,7 +11,7 @@ use crate::graph::fuse::FusedKernel;
 use crate::graph::step::Callee;
 use crate::kernel::{Code, Kernel, Variant};
 use crate::program::Program;
-use crate::{JitOptions, Result, Source, dump};
+use crate::{JitOptions, Result, Source, dump, host};
 
 /// A fused kernel's PTX, its tag, and whether its dependent form is wanted.
 type Key<'a> = (&'a str, u32, bool);
@@ -28,20 +27,24 @@ pub(super) fn has_dependent_form(callee: &Callee) -> bool {
 
 /// The function for each of `wanted`. One that is overlapped takes its dependent form, if it has one.
 pub(super) fn load(context: &'static Context, wanted: &[(&Callee, bool)]) -> Result<Vec<Arc<Function>>> {
-    let mut distinct = BTreeMap::new();
+    let mut distinct = HashMap::new();
     for &(callee, is_overlapped) in wanted {
         if let Callee::Fused(kernel) = callee {
-            distinct.insert(key(context, kernel, is_overlapped), &**kernel);
+            distinct.insert(key(context, kernel, is_overlapped), (&**kernel, OnceLock::new()));
         }
     }
     // Compiling these is most of a large graph's build.
-    let compiled = distinct.into_par_iter().map(|(key, kernel)| Ok((key, load_fused(context, kernel, key)?)));
-    let fused: BTreeMap<_, _> = compiled.collect::<Result<_>>()?;
+    let pending = Vec::from_iter(&distinct);
+    host::in_order(pending.len() as u64, &|next| {
+        for (key, (kernel, loaded)) in std::iter::from_fn(next).map(|index| pending[index as usize]) {
+            loaded.get_or_init(|| load_fused(context, kernel, *key));
+        }
+    });
     let function = |&(callee, is_overlapped): &(&Callee, bool)| match callee {
         Callee::Described(kernel) => {
             context.function(is_overlapped.then(|| dependent_form(kernel)).flatten().unwrap_or(kernel))
         }
-        Callee::Fused(kernel) => Ok(fused[&key(context, kernel, is_overlapped)].clone()),
+        Callee::Fused(kernel) => distinct[&key(context, kernel, is_overlapped)].1.wait().clone(),
         Callee::Loaded(function) => Ok(function.clone()),
     };
     wanted.iter().map(function).collect()
@@ -65,7 +68,7 @@ fn load_fused(
 
 /// Each kernel's is made once, and kept as the kernel is.
 fn dependent_form(kernel: &'static Kernel) -> Option<&'static Kernel> {
-    static FORMS: Mutex<BTreeMap<usize, Option<&'static Kernel>>> = Mutex::new(BTreeMap::new());
+    static FORMS: LazyLock<Mutex<HashMap<usize, Option<&'static Kernel>>>> = LazyLock::new(Mutex::default);
     let Code::Variants(variants) = kernel.code else { return None };
     *lock(&FORMS).entry(std::ptr::from_ref(kernel).addr()).or_insert_with(|| {
         let texts =
