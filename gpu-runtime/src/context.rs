@@ -105,7 +105,9 @@ impl Context {
             Code::Variants(variants) => {
                 let sm = self.sm();
                 let none = || Error::bad_launch(kernel.name, format!("it has no code that runs on sm_{sm}"));
-                vec![Source::Ptx(Variant::best(variants, sm).ok_or_else(none)?.ptx)]
+                // The simulator lacks the instructions of one chip alone, so it prefers a form without them.
+                let portable = variants.iter().rfind(|it| self.gpu.is_none() && !it.exact && it.sm <= sm);
+                vec![Source::Ptx(portable.or(Variant::best(variants, sm)).ok_or_else(none)?.ptx)]
             }
         };
         let mut programs = lock(&self.programs);

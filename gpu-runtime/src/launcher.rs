@@ -37,6 +37,11 @@ pub trait Launcher: Copy {
         if let Sink::Record(builder) = self.target().sink { builder.current_option() } else { None }
     }
 
+    /// What the device that gets the work can do.
+    fn capabilities(self) -> crate::Capabilities {
+        crate::Capabilities::of(self.target().sink.stream().context())
+    }
+
     /// Temporary memory, whose contents start unspecified.
     fn scratch<T: Pod>(self, len: usize) -> Result<Buffer<T>> {
         match self.target().sink {

@@ -5,6 +5,8 @@
 
 mod argument;
 mod buffer;
+mod capabilities;
+mod cast;
 mod compiled;
 mod context;
 mod counters;
@@ -41,6 +43,7 @@ pub use argument::{Argument, Scalar};
 pub use buffer::Buffer;
 pub use bytemuck::{self, Pod, Zeroable};
 pub use compiled::Instance;
+pub use capabilities::Capabilities;
 pub use device::{Device, DeviceKind};
 pub use error::{Error, Result};
 pub use event::{Event, EventFuture};

@@ -28,6 +28,7 @@ pub(crate) struct Gpu {
     pub name: String,
     /// The compute capability, such as 90.
     pub sm: u32,
+    pub multiprocessors: u32,
     pub(super) context: Handle<sys::CUctx_st>,
     /// Locked before `pool`, and never while waiting for the GPU in the ordinary course.
     pub(super) lanes: Mutex<Lanes>,
@@ -55,6 +56,7 @@ impl Gpu {
         Ok(Self {
             name: driver::text_in(&name),
             sm: major * 10 + minor,
+            multiprocessors: driver::attribute(device, CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             context,
             lanes: Mutex::default(),
             pool: Mutex::new(Pool::new(memory)),

@@ -87,8 +87,7 @@ impl Module {
                 call!(gpu, cuOccupancyMaxActiveBlocksPerMultiprocessor(&raw mut blocks, function, threads, bytes))?;
             }
         }
-        let multiprocessors = gpu.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
-        let capacity = Capacity { shared_bytes, resident_blocks: blocks as u32 * multiprocessors };
+        let capacity = Capacity { shared_bytes, resident_blocks: blocks as u32 * gpu.multiprocessors };
         Ok((Function { handle, replays: Replays::default(), module: self.clone() }, capacity))
     }
 }
