@@ -26,14 +26,28 @@ def gigabytes_per_second(times: Times, pattern: str, bytes_moved: Callable[[int]
     return lines
 
 
-def draw(name: str, title: str, axis: str, lines: Lines) -> None:
+def times_by_size(times: Times, case: str) -> Lines:
+    """Each peer's microseconds, in whichever measure a size has."""
+    lines: Lines = defaultdict(dict)
+    for (name, measure), peers in times.items():
+        if measure in ("call", "device") and (found := re.fullmatch(rf"{case} (2\^)?(\d+)", name)):
+            for peer, microseconds in peers.items():
+                lines[LABELS.get(peer, peer)][2 ** int(found[2]) if found[1] else int(found[2])] = microseconds
+    return lines
+
+
+def draw(name: str, title: str, axis: str, lines: Lines, unit: str = "GB/s") -> None:
+    """A run that lacks the cases leaves the chart as it is."""
+    if not lines:
+        return
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
     for label, points in lines.items():
         style = "ko-" if label == "ours" else "-"
         axes.plot(sorted(points), [points[x] for x in sorted(points)], style, label=label, markersize=4)
     axes.set_xscale("log", base=2)
-    axes.set(title=title, xlabel=axis, ylabel="GB/s", ylim=(0, None))
+    axes.set(title=title, xlabel=axis, ylabel=unit)
+    axes.set(**{"ylim": (0, None)} if unit == "GB/s" else {"yscale": "log"})
     axes.grid(alpha=0.3)
     axes.legend(frameon=False)
     figure.savefig(Path(__file__).with_name("charts") / f"{name}.svg", metadata={"Date": None, "Creator": None})
@@ -51,6 +65,8 @@ def main() -> None:
     draw("add", f"Vector add of f32 on {args.card}", "elements", add)
     copy = gigabytes_per_second(times, r"copy 2\^30 on (\d+) blocks", lambda _: 8 << 30)
     draw("copy", f"Copy of 2^30 f32 on {args.card}", "blocks of 1,024 threads", copy)
+    for case in ("sort", "scan"):
+        draw(case, f"{case.title()} of f32 on {args.card}", "elements", times_by_size(times, case), "microseconds")
 
 
 if __name__ == "__main__":

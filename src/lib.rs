@@ -55,3 +55,7 @@ mod templates_manual {}
 #[cfg(doctest)]
 #[doc = include_str!("../docs/graphs.md")]
 mod graphs_manual {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/kernels.md")]
+mod kernels_manual {}

@@ -54,10 +54,19 @@ pub fn uniform<T: Copy>(value: T) -> T {
 
 /// The value of the thread with this index, which must be the same in all threads.
 pub fn broadcast<T: Copy>(value: T, from: usize) -> T {
-    let slot = shared::<T>();
     assert!(from < size(), "the block has no thread to broadcast from");
+    share(from, || value)
+}
+
+/// As [`once`], and gives the result to all threads: `block::elect(|| tickets.fetch_add(1))`.
+pub fn elect<T: Copy>(action: impl FnOnce() -> T) -> T {
+    share(0, action)
+}
+
+fn share<T: Copy>(from: usize, value: impl FnOnce() -> T) -> T {
+    let slot = shared::<T>();
     if thread::index() == from {
-        *slot = value;
+        *slot = value();
     }
     sync();
     let value = *slot;

@@ -61,6 +61,22 @@ pub fn ballot(vote: bool) -> u32 {
     primitives::ballot(vote)
 }
 
+/// The bits of the lanes below the caller, to count its rank in a [`ballot`].
+pub fn lanes_below() -> u32 {
+    (1 << lane()) - 1
+}
+
+/// The bits of the lanes whose `value` has the same low `BITS` bits as the caller's. It takes a vote for each.
+pub fn peers<const BITS: u32>(value: u32) -> u32 {
+    let mut peers = u32::MAX;
+    for bit in 0..BITS {
+        let is_set = value & (1 << bit) != 0;
+        let votes = ballot(is_set);
+        peers &= if is_set { votes } else { !votes };
+    }
+    peers
+}
+
 /// Whether any lane votes yes.
 pub fn any(vote: bool) -> bool {
     ballot(vote) != 0

@@ -1,0 +1,130 @@
+//! How a tile learns the total of all tiles before it, within one launch.
+//!
+//! Totals form a tree with 32 children a node. A tile's prefix is its earlier siblings at each level, and a warp
+//! gathers each level. The tree's shape fixes how floats round, and no wait is longer than the tree is high. Tiles are
+//! dealt in order by a counter, so each waits only for blocks that have started.
+
+pub(crate) use device::*;
+
+use crate::operator::Operator;
+
+#[gpu_runtime::device]
+mod device {
+    use std::mem::transmute_copy;
+
+    use gpu_runtime::prelude::*;
+
+    use super::Operator;
+
+    /// The warps of a block, and the levels of the tree.
+    pub const WARPS: usize = 8;
+    pub const THREADS: usize = WARPS * 32;
+
+    // Each counter has a cache line.
+    const TICKETS: usize = 0;
+    const FINISHED: usize = 16;
+    const NODES: usize = 32;
+
+    /// Set beside each 32 bits of a total, so that no fence is needed.
+    const READY: u64 = 1 << 32;
+
+    /// The counters that `tiles` need, for totals of `words` times 32 bits.
+    pub fn counters(tiles: usize, words: usize) -> usize {
+        NODES + first_node(tiles, WARPS) * words
+    }
+
+    fn first_node(tiles: usize, level: usize) -> usize {
+        if level == 0 { 0 } else { tiles + (level - 1) * (tiles / 32) }
+    }
+
+    /// A block's part in the relay.
+    pub struct Relay<'a, const WORDS: usize> {
+        counters: &'a [Atomic<u64>],
+        tiles: usize,
+        pub tile: usize,
+    }
+
+    impl<'a, const WORDS: usize> Relay<'a, WORDS> {
+        /// Takes the next tile. There must be one call for each.
+        pub fn join(counters: &'a [Atomic<u64>], tiles: usize) -> Self {
+            let tile = if tiles == 1 { 0 } else { block::elect(|| counters[TICKETS].fetch_add(1)) as usize };
+            Self { counters, tiles, tile }
+        }
+
+        /// From each warp's total, that of all warps before it, in this tile and the earlier ones.
+        pub fn before<A: Copy, O: Operator<A>>(&self, of_warp: A) -> A {
+            let (of_warps, of_levels) = (shared::<[A; WARPS]>(), shared::<[A; WARPS]>());
+            warp::once(|| of_warps[warp::index()] = of_warp);
+            block::sync();
+            let (mut in_tile, mut total) = (O::IDENTITY, O::IDENTITY);
+            for (index, part) in of_warps.iter().enumerate() {
+                in_tile = if index == warp::index() { total } else { in_tile };
+                total = O::combine(total, *part);
+            }
+            // Only what a later tile will read is published, so that every write is over before `leave` clears it.
+            let is_awaited = self.tile + 1 < self.tiles;
+            if is_awaited {
+                block::once(|| self.publish(0, self.tile, total));
+            }
+
+            // Where there is a thread for each tile, all read the leaves, which saves a wait.
+            let (lane, is_flat) = (warp::lane(), self.tiles <= THREADS);
+            let level = if is_flat { 0 } else { warp::index() };
+            let node = self.tile >> (5 * level);
+            let first = if is_flat { 32 * (WARPS - 1 - warp::index()) } else { node - node % 32 };
+            let earlier = node.saturating_sub(first).min(32);
+            let completes_parent =
+                is_awaited && !is_flat && (self.tile + 1).trailing_zeros() as usize >= 5 * (level + 1);
+            let mut scanned = O::IDENTITY;
+            if earlier > 0 {
+                if lane < earlier || completes_parent {
+                    scanned = self.wait_for(level, first + lane);
+                }
+                scanned = warp::scan(scanned, O::combine);
+            }
+            if completes_parent && lane == 31 {
+                self.publish(level + 1, node / 32, scanned);
+            }
+            if lane == earlier.max(1) - 1 {
+                of_levels[warp::index()] = scanned;
+            }
+            block::sync();
+            O::combine(of_levels.iter().rev().fold(O::IDENTITY, |sum, part| O::combine(sum, *part)), in_tile)
+        }
+
+        /// After `before`, runs the rest of the tile's `work`. The last block to get here clears the counters.
+        pub fn leave(self, work: impl FnOnce()) {
+            let finished =
+                if self.tiles > 1 && thread::index() == 0 { self.counters[FINISHED].fetch_add(1) } else { 0 };
+            work();
+            if block::broadcast(finished + 1 == self.tiles as u64, 0) {
+                for index in threads(self.counters.len()) {
+                    self.counters[index].store(0);
+                }
+            }
+        }
+
+        fn words(&self, level: usize, node: usize) -> &[Atomic<u64>] {
+            &self.counters[NODES + (first_node(self.tiles, level) + node) * WORDS..][..WORDS]
+        }
+
+        fn publish<A: Copy>(&self, level: usize, node: usize, total: A) {
+            // SAFETY: `A` is `Pod`, and four of it are at least as long as the words that hold one.
+            let parts: [u32; WORDS] = unsafe { transmute_copy(&[total; 4]) };
+            for (word, part) in self.words(level, node).iter().zip(parts) {
+                word.store(READY | u64::from(part));
+            }
+        }
+
+        fn wait_for<A: Copy>(&self, level: usize, node: usize) -> A {
+            let words = self.words(level, node);
+            loop {
+                let seen: [u64; WORDS] = std::array::from_fn(|index| words[index].load());
+                if seen.iter().all(|word| *word >= READY) {
+                    // SAFETY: `A` is `Pod`, and no longer than its words.
+                    return unsafe { transmute_copy(&seen.map(|word| word as u32)) };
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Middling sizes: blocks sort tiles in shared memory, and each key then finds its place by searching the other tiles.
+
+use gpu_runtime::prelude::*;
+use gpu_runtime::{Instance, Result};
+
+use super::Job;
+use super::places::{Places, first_held, hold, payload};
+use crate::key::{Bits, Order};
+
+#[device]
+const WARPS: usize = 16;
+#[device]
+const ITEMS: usize = 8;
+#[device]
+pub(super) const TILE: usize = WARPS * 32 * ITEMS;
+
+/// The searches that a thread has in flight, and the runs that are merged at once where there are many rows.
+#[device]
+const WAYS: usize = 4;
+
+/// Up to here one merge of all tiles is quicker than several, or than a radix sort.
+pub(super) const MOST_MERGED: usize = 32 * TILE;
+
+pub(super) fn sort<W: Bits + Pod>(launcher: impl Launcher, job: Job<'_, W>, cols: usize) -> Result<()>
+where
+    sort_tiles<W>: Instance,
+    merge_runs<W>: Instance,
+{
+    let Job { keys, values, order, mut sorted, mut moved } = job;
+    let ways = if keys.len() <= MOST_MERGED { MOST_MERGED / TILE } else { WAYS };
+    let rounds = (0..).take_while(|&round| TILE * ways.pow(round) < cols).count() as u32;
+    let spare = |len| if rounds > 0 { len } else { 0 };
+    let (mut spare_keys, mut spare_values) =
+        (launcher.scratch(spare(keys.len()))?, launcher.scratch(spare(moved.len()))?);
+    let mut to = (sorted.as_view_mut(), moved.as_view_mut());
+    let mut from = (spare_keys.as_view_mut(), spare_values.as_view_mut());
+    if rounds % 2 == 1 {
+        std::mem::swap(&mut from, &mut to);
+    }
+    // Keys stay encoded until the last launch.
+    let decoding = |done| if done == rounds { order } else { Order::unchanged() };
+    sort_tiles::<W>(launcher, keys, values, order, decoding(0), cols, &mut to.0, &mut to.1)?;
+    for round in 0..rounds {
+        std::mem::swap(&mut from, &mut to);
+        let (run, decoding) = (TILE * ways.pow(round), decoding(round + 1));
+        merge_runs::<W>(launcher, &from.0, &from.1, decoding, cols, run.ilog2(), ways.ilog2(), &mut to.0, &mut to.1)?;
+    }
+    Ok(())
+}
+
+/// Sorts each tile of each row.
+#[kernel(block = WARPS * 32)]
+pub fn sort_tiles<W: Bits>(
+    keys: &[W],
+    values: &[u32],
+    encoding: Order<W>,
+    decoding: Order<W>,
+    cols: usize,
+    sorted: &mut [W],
+    moved: &mut [u32],
+) {
+    let (staged, origins) = (shared::<[W; TILE]>(), shared::<[u16; TILE]>());
+    for (row, tile) in blocks((keys.len() / cols, cols.div_ceil(TILE))) {
+        let (start, len) = (row * cols + tile * TILE, (cols - tile * TILE).min(TILE));
+        // The padding sorts last, and a warp that would hold nothing else sits out.
+        let loaded: [W; ITEMS] = hold(&keys[..start + len], start, encoding.decode(W::ONES));
+        let at = |item: usize| first_held(ITEMS) + item * warp::SIZE;
+        let mut held: [(W, u16); ITEMS] = std::array::from_fn(|item| (encoding.encode(loaded[item]), at(item) as u16));
+        let takes_part = warp::index() * warp::SIZE * ITEMS < len;
+        #[unroll(1)]
+        for place in 0..size_of::<W>() as u32 {
+            let places = Places::<WARPS>::new();
+            if takes_part {
+                if place > 0 {
+                    held = std::array::from_fn(|item| {
+                        (staged[at(item)], if moved.is_empty() { 0 } else { origins[at(item)] })
+                    });
+                }
+                held.iter().for_each(|(key, _)| places.count(key.digit(place)));
+            }
+            places.lay_out(places.total());
+            if takes_part {
+                for (key, origin) in held {
+                    let to = places.take_in_order(key.digit(place)) % TILE;
+                    staged[to] = key;
+                    if !moved.is_empty() {
+                        origins[to] = origin;
+                    }
+                }
+            }
+            block::sync();
+        }
+        for i in threads(len) {
+            sorted[start + i] = decoding.decode(staged[i]);
+            if !moved.is_empty() {
+                let origin = origins[i] as usize;
+                moved[start + i] = payload(values, start + origin, tile * TILE + origin);
+            }
+        }
+    }
+}
+
+/// Merges each `2^way_bits` sorted runs of `2^run_bits` keys in a row.
+#[kernel]
+pub fn merge_runs<W: Bits>(
+    keys: &[W],
+    values: &[u32],
+    decoding: Order<W>,
+    cols: usize,
+    run_bits: u32,
+    way_bits: u32,
+    merged: &mut [W],
+    moved: &mut [u32],
+) {
+    for (row, col) in grid((keys.len() / cols, cols)) {
+        let (run, span) = (1u32 << run_bits, 1usize << (run_bits + way_bits));
+        let (at, first) = ((col % span) as u32, col - col % span);
+        let (start, len) = (row * cols + first, span.min(cols - first) as u32);
+        let (group, own) = (&keys[start..start + len as usize], at >> run_bits << run_bits);
+        let key = group[at as usize];
+        let mut place = at - own;
+        for batch in 0..len.div_ceil(run * WAYS as u32) {
+            let starts: [u32; WAYS] = std::array::from_fn(|way| (batch * WAYS as u32 + way as u32) << run_bits);
+            let mut found = starts;
+            for halving in 1..=run_bits + 1 {
+                let step = (run >> halving).max(1);
+                for way in 0..WAYS {
+                    let probe = found[way] + step - 1;
+                    let other = group[probe.min(len - 1) as usize];
+                    if (probe < len) & ((other < key) | ((other == key) & (starts[way] < own))) {
+                        found[way] += step;
+                    }
+                }
+            }
+            place += (0..WAYS).map(|way| if starts[way] == own { 0 } else { found[way] - starts[way] }).sum::<u32>();
+        }
+        merged[start + place as usize] = decoding.decode(key);
+        if !moved.is_empty() {
+            moved[start + place as usize] = values[start + at as usize];
+        }
+    }
+}
