@@ -467,6 +467,25 @@ impl<I: Iterator, J: Iterator> Iterator for Flatten<I, J> {
     }
 }
 
+pub struct Fuse<I> {
+    inner: I,
+    is_done: bool,
+}
+
+impl<I: Iterator> Iterator for Fuse<I> {
+    type Item = I::Item;
+
+    fn pull(&mut self) -> I::Item {
+        if !self.is_done {
+            for item in &mut self.inner {
+                return item;
+            }
+        }
+        self.is_done = true;
+        exhausted()
+    }
+}
+
 pub struct Cycle<I> {
     whole: I,
     rest: I,

@@ -135,6 +135,10 @@ impl<T: Float> T {
         !self.is_sign_negative()
     }
 
+    pub fn to_int_unchecked<I>(self) -> I {
+        self as I
+    }
+
     pub fn next_up(self) -> T {
         let bits = self.to_bits();
         if self.is_nan() | (self == T::INFINITY) {

@@ -5,8 +5,8 @@
 //! and this library `pull`; each has a default in terms of the other.
 
 use super::adapters::{
-    Chain, Copied, Cycle, Enumerate, Filter, FilterMap, Flatten, Inspect, Map, MapWhile, Peekable, Rev, Scan, Skip,
-    SkipWhile, StepBy, Take, TakeWhile, Zip,
+    Chain, Copied, Cycle, Enumerate, Filter, FilterMap, Flatten, Fuse, Inspect, Map, MapWhile, Peekable, Rev, Scan,
+    Skip, SkipWhile, StepBy, Take, TakeWhile, Zip,
 };
 use super::cmp;
 use super::indexed::{Indexed, Repeated, indexed};
@@ -105,6 +105,10 @@ pub trait Iterator {
 
     fn peekable(self) -> Peekable<Self, Self::Item> {
         Peekable { inner: self, peeked: None }
+    }
+
+    fn fuse(self) -> Fuse<Self> {
+        Fuse { inner: self, is_done: false }
     }
 
     fn rev(self) -> Rev<Self> {
@@ -245,6 +249,38 @@ pub trait Iterator {
         !Iterator::eq(self, other)
     }
 
+    fn partial_cmp<U: IntoIterator>(self, other: U) -> Option<Ordering> {
+        let mut theirs = other.into_iter();
+        for item in self {
+            let Some(their_item) = theirs.next() else { return Some(Ordering::Greater) };
+            let order = PartialOrd::partial_cmp(&item, &their_item)?;
+            if order.is_ne() {
+                return Some(order);
+            }
+        }
+        Some(if theirs.next().is_some() { Ordering::Less } else { Ordering::Equal })
+    }
+
+    fn cmp<U: IntoIterator>(self, other: U) -> Ordering {
+        Iterator::partial_cmp(self, other).unwrap_or(Ordering::Equal)
+    }
+
+    fn lt<U: IntoIterator>(self, other: U) -> bool {
+        Iterator::partial_cmp(self, other).is_some_and(Ordering::is_lt)
+    }
+
+    fn le<U: IntoIterator>(self, other: U) -> bool {
+        Iterator::partial_cmp(self, other).is_some_and(Ordering::is_le)
+    }
+
+    fn gt<U: IntoIterator>(self, other: U) -> bool {
+        Iterator::partial_cmp(self, other).is_some_and(Ordering::is_gt)
+    }
+
+    fn ge<U: IntoIterator>(self, other: U) -> bool {
+        Iterator::partial_cmp(self, other).is_some_and(Ordering::is_ge)
+    }
+
     fn is_sorted(self) -> bool {
         self.is_sorted_by(|first, second| first <= second)
     }
@@ -274,6 +310,10 @@ pub trait DoubleEndedIterator: Iterator {
 
     fn rfold<B, F: FnMut(B, Self::Item) -> B>(self, total: B, combine: F) -> B {
         self.rev().fold(total, combine)
+    }
+
+    fn try_rfold<B, F: FnMut(B, Self::Item) -> Option<B>>(&mut self, total: B, combine: F) -> Option<B> {
+        self.rev().try_fold(total, combine)
     }
 
     fn rfind<F: FnMut(&Self::Item) -> bool>(&mut self, test: F) -> Option<Self::Item> {

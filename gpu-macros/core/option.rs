@@ -35,6 +35,14 @@ impl<T> Option<T> {
         self.as_ref()
     }
 
+    pub fn as_slice(&self) -> &[T] {
+        self.as_ref().map_or(Default::default(), super::slice::from_ref)
+    }
+
+    pub fn as_mut_slice(&mut self) -> &[T] {
+        self.as_slice()
+    }
+
     pub fn expect(self, message: &str) -> T {
         if let Some(value) = self { value } else { primitives::fail(message) }
     }
@@ -169,6 +177,12 @@ impl<T> Option<&T> {
 impl<T> Option<Option<T>> {
     pub fn flatten(self) -> Option<T> {
         self.unwrap_or(None)
+    }
+}
+
+impl<T, E> Option<Result<T, E>> {
+    pub fn transpose(self) -> Result<Option<T>, E> {
+        self.map_or(Ok(None), |result| result.map(Some))
     }
 }
 

@@ -1,6 +1,7 @@
 //! `core::slice`
 
 use super::indexed::{Indexed, Source, indexed};
+use super::parts::{ArrayWindows, ChunkBy, Chunks, Parts, Split};
 use super::range::Bounds;
 use super::{mem, primitives};
 
@@ -8,22 +9,6 @@ pub type Iter<T> = Indexed<Elements<T>>;
 pub type IterMut<T> = Iter<T>;
 
 pub struct Elements<T>(&[T]);
-
-/// Parts of `length` elements, `step` apart, which all fit. The rest of the slice is `remainder`.
-pub struct Parts<T> {
-    items: &[T],
-    first: usize,
-    step: usize,
-    length: usize,
-    remainder: &[T],
-}
-
-/// Parts of `length` elements, of which the last may be shorter.
-pub struct Chunks<T> {
-    items: &[T],
-    length: usize,
-    from_end: bool,
-}
 
 /// A position or a range.
 pub trait SliceIndex<T> {
@@ -216,6 +201,67 @@ impl<T> [T] {
         self.rchunks_exact(length)
     }
 
+    pub fn split_at_unchecked(&self, middle: usize) -> (&[T], &[T]) {
+        (self.get_unchecked(..middle), self.get_unchecked(middle..))
+    }
+
+    pub fn split_at_mut_unchecked(&mut self, middle: usize) -> (&[T], &[T]) {
+        self.split_at_unchecked(middle)
+    }
+
+    pub fn split_last_chunk<const N: usize>(&self) -> Option<(&[T], &[T; N])> {
+        self.get(..self.len() - N).zip(self.last_chunk())
+    }
+
+    pub fn split_last_chunk_mut<const N: usize>(&mut self) -> Option<(&[T], &[T; N])> {
+        self.split_last_chunk()
+    }
+
+    pub fn as_chunks_unchecked<const N: usize>(&self) -> &[[T; N]] {
+        self.as_chunks().0
+    }
+
+    pub fn as_chunks_unchecked_mut<const N: usize>(&mut self) -> &[[T; N]] {
+        self.as_chunks_unchecked()
+    }
+
+    pub fn as_rchunks<const N: usize>(&self) -> (&[T], &[[T; N]]) {
+        let (rest, whole) = self.split_at(self.len() % N);
+        (rest, whole.as_chunks().0)
+    }
+
+    pub fn as_rchunks_mut<const N: usize>(&mut self) -> (&[T], &[[T; N]]) {
+        self.as_rchunks()
+    }
+
+    pub fn array_windows<const N: usize>(&self) -> Indexed<ArrayWindows<T, N>> {
+        indexed(ArrayWindows(self), self.windows(N).len())
+    }
+
+    pub fn chunk_by<F: FnMut(&T, &T) -> bool>(&self, same: F) -> ChunkBy<T, F> {
+        ChunkBy { rest: self, same }
+    }
+
+    pub fn chunk_by_mut<F: FnMut(&T, &T) -> bool>(&mut self, same: F) -> ChunkBy<T, F> {
+        self.chunk_by(same)
+    }
+
+    pub fn split<F: FnMut(&T) -> bool>(&self, separates: F) -> Split<T, F> {
+        Split { rest: Some(self), separates }
+    }
+
+    pub fn split_mut<F: FnMut(&T) -> bool>(&mut self, separates: F) -> Split<T, F> {
+        self.split(separates)
+    }
+
+    pub fn strip_prefix(&self, prefix: &[T]) -> Option<&[T]> {
+        self.get(prefix.len()..).filter(|_| self.starts_with(prefix))
+    }
+
+    pub fn strip_suffix(&self, suffix: &[T]) -> Option<&[T]> {
+        self.get(..self.len() - suffix.len()).filter(|_| self.ends_with(suffix))
+    }
+
     pub fn swap(&mut self, first: usize, second: usize) {
         mem::swap(&mut self[first], &mut self[second]);
     }
@@ -286,59 +332,6 @@ impl<T> [T] {
     pub fn ends_with(&self, suffix: &[T]) -> bool {
         self.get(self.len() - suffix.len()..).is_some_and(|end| end == suffix)
     }
-
-    pub fn binary_search(&self, wanted: &T) -> Result<usize, usize> {
-        self.binary_search_by(|item| <T as Ord>::cmp(item, wanted))
-    }
-
-    pub fn binary_search_by_key<K>(&self, wanted: &K, mut key: impl FnMut(&T) -> K) -> Result<usize, usize> {
-        self.binary_search_by(|item| <K as Ord>::cmp(&key(item), wanted))
-    }
-
-    pub fn binary_search_by(&self, mut compare: impl FnMut(&T) -> Ordering) -> Result<usize, usize> {
-        if self.is_empty() {
-            return Err(0);
-        }
-        let (mut base, mut size) = (0, self.len());
-        while size > 1 {
-            let half = size / 2;
-            if compare(primitives::element(self, base + half, true)).is_le() {
-                base += half;
-            }
-            size -= half;
-        }
-        let order = compare(primitives::element(self, base, true));
-        if order.is_eq() { Ok(base) } else { Err(base + order.is_lt() as usize) }
-    }
-
-    pub fn partition_point(&self, mut is_before: impl FnMut(&T) -> bool) -> usize {
-        let found = self.binary_search_by(|item| if is_before(item) { Ordering::Less } else { Ordering::Greater });
-        found.unwrap_or_else(|index| index)
-    }
-
-    pub fn is_sorted(&self) -> bool {
-        self.iter().is_sorted()
-    }
-
-    pub fn is_sorted_by(&self, mut in_order: impl FnMut(&T, &T) -> bool) -> bool {
-        self.iter().is_sorted_by(|first, second| in_order(*first, *second))
-    }
-
-    pub fn is_sorted_by_key<K>(&self, key: impl FnMut(&T) -> K) -> bool {
-        self.iter().is_sorted_by_key(key)
-    }
-
-    pub fn sort_unstable(&mut self) {
-        super::sort::sort(self, |first, second| first < second);
-    }
-
-    pub fn sort_unstable_by(&mut self, mut compare: impl FnMut(&T, &T) -> Ordering) {
-        super::sort::sort(self, |first, second| compare(first, second).is_lt());
-    }
-
-    pub fn sort_unstable_by_key<K>(&mut self, mut key: impl FnMut(&T) -> K) {
-        super::sort::sort(self, |first, second| key(first) < key(second));
-    }
 }
 
 impl<T, const N: usize> [[T; N]] {
@@ -357,39 +350,11 @@ impl<T> Indexed<Elements<T>> {
     }
 }
 
-impl<T> Indexed<Parts<T>> {
-    pub fn remainder(&self) -> &[T] {
-        self.source.remainder
-    }
-
-    pub fn into_remainder(self) -> &mut [T] {
-        self.source.remainder
-    }
-}
-
 impl<T> Source for Elements<T> {
     type Element = &T;
 
     fn element_at(&self, index: usize) -> &T {
         primitives::element(self.0, index, true)
-    }
-}
-
-impl<T> Source for Parts<T> {
-    type Element = &[T];
-
-    fn element_at(&self, index: usize) -> &[T] {
-        primitives::part(self.items, self.first + index * self.step, self.length)
-    }
-}
-
-impl<T> Source for Chunks<T> {
-    type Element = &[T];
-
-    fn element_at(&self, index: usize) -> &[T] {
-        let rest = self.items.len() - index * self.length;
-        let length = self.length.min(rest);
-        primitives::part(self.items, if self.from_end { rest - length } else { index * self.length }, length)
     }
 }
 

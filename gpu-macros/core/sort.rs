@@ -1,9 +1,93 @@
-//! Sorting a slice in place, in one thread.
+//! Searching and sorting a slice, in one thread.
+
+use super::primitives;
 
 /// Up to here insertion is quicker than a heap.
 const SHORT: usize = 24;
 
-pub fn sort<T>(items: &mut [T], mut is_less: impl FnMut(&T, &T) -> bool) {
+impl<T> [T] {
+    pub fn binary_search(&self, wanted: &T) -> Result<usize, usize> {
+        self.binary_search_by(|item| <T as Ord>::cmp(item, wanted))
+    }
+
+    pub fn binary_search_by_key<K>(&self, wanted: &K, mut key: impl FnMut(&T) -> K) -> Result<usize, usize> {
+        self.binary_search_by(|item| <K as Ord>::cmp(&key(item), wanted))
+    }
+
+    pub fn binary_search_by(&self, mut compare: impl FnMut(&T) -> Ordering) -> Result<usize, usize> {
+        if self.is_empty() {
+            return Err(0);
+        }
+        let (mut base, mut size) = (0, self.len());
+        while size > 1 {
+            let half = size / 2;
+            if compare(primitives::element(self, base + half, true)).is_le() {
+                base += half;
+            }
+            size -= half;
+        }
+        let order = compare(primitives::element(self, base, true));
+        if order.is_eq() { Ok(base) } else { Err(base + order.is_lt() as usize) }
+    }
+
+    pub fn partition_point(&self, mut is_before: impl FnMut(&T) -> bool) -> usize {
+        let found = self.binary_search_by(|item| if is_before(item) { Ordering::Less } else { Ordering::Greater });
+        found.unwrap_or_else(|index| index)
+    }
+
+    pub fn is_sorted(&self) -> bool {
+        self.iter().is_sorted()
+    }
+
+    pub fn is_sorted_by(&self, mut in_order: impl FnMut(&T, &T) -> bool) -> bool {
+        self.iter().is_sorted_by(|first, second| in_order(*first, *second))
+    }
+
+    pub fn is_sorted_by_key<K>(&self, key: impl FnMut(&T) -> K) -> bool {
+        self.iter().is_sorted_by_key(key)
+    }
+
+    pub fn sort_unstable(&mut self) {
+        sort(self, |first, second| first < second);
+    }
+
+    pub fn sort_unstable_by(&mut self, mut compare: impl FnMut(&T, &T) -> Ordering) {
+        sort(self, |first, second| compare(first, second).is_lt());
+    }
+
+    pub fn sort_unstable_by_key<K>(&mut self, mut key: impl FnMut(&T) -> K) {
+        sort(self, |first, second| key(first) < key(second));
+    }
+
+    pub fn select_nth_unstable(&mut self, index: usize) -> (&mut [T], &mut T, &mut [T]) {
+        self.sort_unstable();
+        around(self, index)
+    }
+
+    pub fn select_nth_unstable_by(
+        &mut self,
+        index: usize,
+        compare: impl FnMut(&T, &T) -> Ordering,
+    ) -> (&mut [T], &mut T, &mut [T]) {
+        self.sort_unstable_by(compare);
+        around(self, index)
+    }
+
+    pub fn select_nth_unstable_by_key<K>(
+        &mut self,
+        index: usize,
+        key: impl FnMut(&T) -> K,
+    ) -> (&mut [T], &mut T, &mut [T]) {
+        self.sort_unstable_by_key(key);
+        around(self, index)
+    }
+}
+
+fn around<T>(items: &mut [T], index: usize) -> (&mut [T], &mut T, &mut [T]) {
+    (&items[..index], &items[index], &items[index + 1..])
+}
+
+fn sort<T>(items: &mut [T], mut is_less: impl FnMut(&T, &T) -> bool) {
     if items.len() <= SHORT { insertion_sort(items, is_less) } else { heapsort(items, is_less) }
 }
 

@@ -43,6 +43,7 @@ macro_rules! for_each_half {
             let [a, b] = p.map($half::from_f32);
             let mut c = a;
             c *= b;
+c += [a, b].iter().map(|x| x * x).sum::<$half>();
             let flags = (a < b) as u8 + 2 * (a == b) as u8 + 4 * a.is_finite() as u8;
             [a, a + b, a - b, c + a, a / b, -a, a.max(b), a.signum(), [a, b, b].iter().sum(), flags.into(), $half::MAX, $half::EPSILON]
         });

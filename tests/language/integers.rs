@@ -61,13 +61,15 @@ macro_rules! signed_only {
 
 macro_rules! unsigned_only {
     ($int:ident, $signed:ident) => {
-        agree!(multiples, edges(), |p: [$int; 2]| -> [$int; 10] {
+        agree!(multiples, edges(), |p: [$int; 2]| -> [$int; 12] {
             let [a, b] = p;
             let (low, high) = a.carrying_mul(b, a);
             [
                 a.div_ceil(b.max(1)),
                 a.checked_next_multiple_of(b).unwrap_or(77),
                 a.is_multiple_of(b).into(),
+                a.checked_signed_diff(b).unwrap_or(77) as $int,
+                (a / 2).strict_add(b / 2),
                 a.is_power_of_two().into(),
                 a.checked_next_power_of_two().unwrap_or(77),
                 a.saturating_add_signed(b as $signed),

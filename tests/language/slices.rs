@@ -57,3 +57,17 @@ agree!(long_slices_sort_too, arrays::<32>(), |a: [i32; 32]| -> [i32; 32] {
     b.sort_unstable_by_key(|x| std::cmp::Reverse(*x));
     b
 });
+
+agree!(runs_separators_and_selection, arrays::<9>(), |a: [i32; 9]| -> [i32; 7] {
+    let fold = |total: i32, part: &[i32]| total % 1000 * 7 + part.len() as i32 + part.iter().sum::<i32>();
+    let mut b = a;
+    [
+        a.chunk_by(|x, y| x <= y).fold(0, fold),
+        a.split(|x| *x < 0).fold(0, fold),
+        a.array_windows().map(|[x, y]| x * y).sum(),
+        *b.select_nth_unstable(4).1,
+        a.as_rchunks::<4>().1[0][0],
+        a.strip_prefix(&a[3..4]).map_or(-9, |rest| rest[0]),
+        a[..4].iter().fuse().cmp(&a[4..]) as i32 + a.iter().lt(&b) as i32 + a.first().copied().as_slice()[0],
+    ]
+});

@@ -51,7 +51,8 @@ impl<'a> Invariance<'a> {
     pub fn of_launch(kernel: &'a Kernel) -> Self {
         let mut analysis = Self { kernel, assigned: Vec::new(), first: 0, inside: Vec::new() };
         for definition in &kernel.values {
-            let is_fixed = definition.ty != Type::Pointer
+            // A GPU's approximations and NaNs differ from the host's.
+            let is_fixed = !matches!(definition.ty, Type::Pointer | Type::F32 | Type::F64)
                 && !matches!(definition.operator, Operator::Opaque | Operator::Special(_))
                 && definition.operands[..definition.operator.arity()].iter().all(|it| analysis.is_invariant(*it));
             analysis.inside.push(Evolution { slope: is_fixed.then_some(0), read_from: None });

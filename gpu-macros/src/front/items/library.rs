@@ -26,6 +26,8 @@ const CORE: &[(&str, &str)] = core_sources![
     "mem",
     "ops",
     "option",
+    "overflow",
+    "parts",
     "primitives",
     "range",
     "result",

@@ -27,24 +27,23 @@ pub(super) fn well_known(name: &str, position: Position, is_last: bool) -> Optio
     table! {
         "Option" => "core::option",
         "Result" => "core::result",
-        "Ordering" => "core::cmp",
+        "Ordering" | "PartialEq" | "PartialOrd" | "Ord" => "core::cmp",
+        "Clone" => "core::clone",
+        "Iterator" | "IntoIterator" | "DoubleEndedIterator" | "ExactSizeIterator" => "core::iter",
         "Range" | "RangeInclusive" => "core::range",
         "PhantomData" => "core::marker",
         "f16" | "bf16" => "core::half",
         "Atomic" => "atomic",
         "Target" => "target",
         "Default" => "core::default",
-        "From" | "Into" => "core::convert",
+        "From" | "Into" | "TryFrom" | "TryInto" => "core::convert",
     }
     if position == Position::Trait {
         table! {
             "Add" | "Sub" | "Mul" | "Div" | "Rem" | "Neg" | "Not" | "BitAnd" | "BitOr" | "BitXor" | "Shl" | "Shr" | "Index"
             | "IndexMut" | "AddAssign" | "SubAssign" | "MulAssign" | "DivAssign" | "RemAssign" | "BitAndAssign"
             | "BitOrAssign" | "BitXorAssign" | "ShlAssign" | "ShrAssign" => "core::ops",
-            "PartialEq" | "PartialOrd" | "Ord" => "core::cmp",
-            "Clone" => "core::clone",
-            "TryFrom" | "TryInto" => "core::convert",
-            "Iterator" | "IntoIterator" | "DoubleEndedIterator" | "ExactSizeIterator" | "Sum" | "Product" => "core::iter",
+            "Sum" | "Product" => "core::iter",
             "Word" | "Integral" => "atomic",
         }
     }

@@ -30,8 +30,8 @@ impl Lowerer<'_> {
             self.at(span);
             return self.compare(operation, sides);
         }
-        let arguments = operands.iter().map(|operand| self.value(operand)).collect::<Result<_>>()?;
-        let types: Vec<Ty> = operands.iter().map(|operand| operand.ty.clone()).collect();
+        let (arguments, types): (Vec<_>, Vec<_>) =
+            operands.iter().map(|operand| self.operand(operand)).collect::<Result<_>>()?;
         self.at(span);
         self.call_trait(operation.module(), [operation.trait_name, operation.method], &types, arguments)
     }
@@ -54,10 +54,10 @@ impl Lowerer<'_> {
     pub(super) fn update(&mut self, operation: Operation, target: &Expr, value: &Expr, span: Span) -> Result<()> {
         if !(self.is_scalar(&target.ty) && self.is_scalar(&value.ty)) {
             let place = self.place(target, Purpose::Mutate)?;
-            let arguments = vec![self.borrow(place, &target.ty)?, self.value(value)?];
+            let (left, (right, right_ty)) = (self.borrow(place, &target.ty)?, self.operand(value)?);
             self.at(span);
-            let (names, types) = ([operation.trait_name, operation.method], [target.ty.clone(), value.ty.clone()]);
-            return self.call_trait(operation.module(), names, &types, arguments).map(drop);
+            let (names, types) = ([operation.trait_name, operation.method], [target.ty.clone(), right_ty]);
+            return self.call_trait(operation.module(), names, &types, vec![left, right]).map(drop);
         }
         let (right, place) = (self.behind_references(value)?, self.place(target, Purpose::Mutate)?);
         self.at(span);
@@ -129,6 +129,16 @@ impl Lowerer<'_> {
         let reference = self.read(place, ty)?;
         let place = self.dereference(&reference, &referent)?;
         self.peel(place, &referent)
+    }
+
+    /// An operand of a trait's operator, and its type. As with other numbers, a half may be behind a reference.
+    fn operand(&mut self, operand: &Expr) -> Result<(Leaves, Ty)> {
+        if !self.program.is_half(&self.program.table.peel(&operand.ty)) {
+            return Ok((self.value(operand)?, operand.ty.clone()));
+        }
+        let place = self.place(operand, Purpose::Read)?;
+        let (place, ty) = self.peel(place, &operand.ty)?;
+        Ok((self.read(place, &ty)?, ty))
     }
 
     fn is_scalar(&self, ty: &Ty) -> bool {

@@ -256,6 +256,9 @@ impl Program {
                 self.equate(&bare_right, &bare_left, span)?;
             }
             return self.equate(&bare_left, result, span).map(|()| true);
+        } else if self.is_half(&bare_left) && self.is_half(&bare_right) {
+            self.equate(&bare_right, &bare_left, span)?;
+            return self.equate(&bare_left, result, span).map(|()| true);
         } else if self.table.is_open(&bare_left)
             || (self.table.scalar(&bare_left).is_some() && self.table.is_open(&bare_right))
         {

@@ -117,6 +117,10 @@ impl Program {
         Some((self.items.library_path(adt)?, &self.items[adt].name, arguments))
     }
 
+    pub fn is_half(&self, ty: &Ty) -> bool {
+        self.as_library_type(ty).is_some_and(|it| it.0 == "core::half")
+    }
+
     /// A type as it is written in Rust.
     pub fn describe(&self, ty: &Ty) -> String {
         let (head, arguments) = match self.table.shallow(ty) {

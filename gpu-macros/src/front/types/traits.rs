@@ -103,8 +103,8 @@ impl Program {
         let peeled = self.table.peel(subject);
         let modules: &[&str] = match (self.table.shallow(&peeled), self.table.scalar(&peeled)) {
             (_, Some(ty)) if ty.is_float() => &["core::float"],
-            (_, Some(_)) => &["core::integer", "core::width"],
-            (Ty::Of(Head::Slice, _), _) => &["core::slice"],
+            (_, Some(_)) => &["core::integer", "core::overflow", "core::width"],
+            (Ty::Of(Head::Slice, _), _) => &["core::slice", "core::sort"],
             (Ty::Of(Head::Array, _), _) => &["core::slice", "core::array"],
             _ => &[],
         };
@@ -175,7 +175,7 @@ impl Program {
             "Unsigned" => scalar.is_some_and(|ty| ty.is_integer() && (is_literal || !ty.is_signed())),
             "Float" => scalar.is_some_and(Type::is_float),
             "Primitive" => scalar.is_some(),
-            "Half" => self.as_library_type(ty).is_some_and(|it| it.0 == "core::half"),
+            "Half" => self.is_half(ty),
             // What `#[derive]` would make of the trait is right for it.
             "Derived" => match self.table.shallow(ty) {
                 Ty::Of(Head::Adt(adt), _) => {
