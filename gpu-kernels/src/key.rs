@@ -34,13 +34,14 @@ unsafe impl<W: Pod> Pod for Order<W> {}
 
 #[device]
 mod words {
-    use std::ops::{BitAnd, BitXor, Not, Shl, Shr};
+    use std::ops::{BitAnd, BitXor, Not, Shl, Shr, Sub};
 
     /// An unsigned integer.
     pub trait Bits:
         Copy
         + Ord
         + Into<u64>
+        + Sub<Output = Self>
         + Not<Output = Self>
         + BitAnd<Output = Self>
         + BitXor<Output = Self>

@@ -117,22 +117,24 @@ pub fn merge_runs<W: Bits>(
         let (at, first) = ((col % span) as u32, col - col % span);
         let (start, len) = (row * cols + first, span.min(cols - first) as u32);
         let (group, own) = (&keys[start..start + len as usize], at >> run_bits << run_bits);
-        let key = group[at as usize];
+        let (key, one) = (group[at as usize], !(W::ONES << 1));
         let mut place = at - own;
         for batch in 0..len.div_ceil(run * WAYS as u32) {
             let starts: [u32; WAYS] = std::array::from_fn(|way| (batch * WAYS as u32 + way as u32) << run_bits);
+            // Equal keys go first only from earlier runs.
+            let limits = starts.map(|start| if start < own { key } else { key.max(one) - one });
             let mut found = starts;
             for halving in 1..=run_bits + 1 {
                 let step = (run >> halving).max(1);
                 for way in 0..WAYS {
-                    let probe = found[way] + step - 1;
-                    let other = group[probe.min(len - 1) as usize];
-                    if (probe < len) & ((other < key) | ((other == key) & (starts[way] < own))) {
+                    if group.get((found[way] + step - 1) as usize).copied().unwrap_or(W::ONES) <= limits[way] {
                         found[way] += step;
                     }
                 }
             }
-            place += (0..WAYS).map(|way| if starts[way] == own { 0 } else { found[way] - starts[way] }).sum::<u32>();
+            for way in (0..WAYS).filter(|way| starts[*way] < own || (starts[*way] > own && key >= one)) {
+                place += found[way].min(len).saturating_sub(starts[way]);
+            }
         }
         merged[start + place as usize] = decoding.decode(key);
         if !moved.is_empty() {

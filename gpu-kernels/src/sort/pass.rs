@@ -90,6 +90,8 @@ pub fn sweep<W: Bits, const ITEMS: usize, const VALUES: usize>(
             hold(from_values, first, 0)
         };
         let start = places.lay_out(total);
+        // A copy that ptxas can't see through. It would keep every key's cursor from the counting, and spill them.
+        let place = warp::shuffle(place, 0);
 
         // Keys without values may trade places, which can be seen and undone, unless one of them is padding.
         if VALUES == 0 && len == staged.len() && is_varied(held[0].digit(place)) {
