@@ -84,9 +84,9 @@ macro_rules! compile_scan {
                     mut out: ViewMut<'_, $element>,
                 ) -> Result<()> {
                     launcher.discard(&mut out)?;
-                    let counters = $crate::scan::counters(x.len(), out.len(), RUN, WORDS)?;
+                    let counters = $crate::scan::counters::<$accumulator>(x.len(), out.len(), RUN)?;
                     launcher.with_counters(counters, |counters| {
-                        // SAFETY: `discard` takes only `Pod`, and `WORDS` is made from its size.
+                        // SAFETY: `counters` takes only `Pod`, and `WORDS` is made from its size.
                         unsafe { scan(launcher, x, is_inclusive, counters, out) }
                     })
                 }
@@ -103,9 +103,9 @@ macro_rules! compile {
 each_number!(compile);
 
 #[doc(hidden)]
-pub fn counters(len: usize, out: usize, run: usize, words: usize) -> Result<usize> {
+pub fn counters<A: Pod>(len: usize, out: usize, run: usize) -> Result<usize> {
     check::length("scan", "out", out, len)?;
-    Ok(relay::counters(len.div_ceil(THREADS * ROWS * run), words))
+    Ok(relay::counters(len.div_ceil(THREADS * ROWS * run), size_of::<A>().div_ceil(4)))
 }
 
 /// # Safety

@@ -172,6 +172,15 @@ fn values_of_any_type_follow_their_keys() {
 }
 
 #[test]
+fn scratch_is_little_more_than_one_copy_of_the_input() -> Result<()> {
+    const LEN: usize = 1 << 22;
+    let builder = GraphBuilder::new(&Device::cpu(), "sort");
+    sort::<f32>(&builder, builder.input("keys", LEN)?, builder.output("sorted", LEN)?)?;
+    assert!(builder.build()?.explain().arena_bytes <= LEN * 4 * 104 / 100);
+    Ok(())
+}
+
+#[test]
 fn the_leading_keys_are_those_of_a_stable_sort() {
     on_each_device(|device| {
         let larger = [(65_536, 9), (65_537, 65_537), (70_000, 1000), (70_000, 1100), (1 << 22, 100)];

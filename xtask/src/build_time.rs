@@ -60,6 +60,9 @@ pub fn measure() -> Result {
     build("clean release build")?;
     fs::write(folder.join("main.rs"), PROGRAM.replace("a[i] + b[i]", "a[i] - b[i]"))?;
     build("rebuild after an edit of the kernel")?;
+    let library = "gpu-kernels = { path = \"../../gpu-kernels\" }\n[workspace]";
+    fs::write(folder.join("Cargo.toml"), manifest.replace("[workspace]", library))?;
+    build("adding gpu-kernels")?;
     measure_expansion(&folder)
 }
 
