@@ -41,6 +41,14 @@ mod readme {}
 mod language_manual {}
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/tutorial.md")]
+mod tutorial_manual {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/porting.md")]
+mod porting_manual {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/runtime.md")]
 mod runtime_manual {}
 

@@ -24,14 +24,14 @@ macro_rules! for_each_type {
                 ]
             });
 
-            agree!(bits, edges(), |p: [$int; 2]| -> [u64; 16] {
+            agree!(bits, edges(), |p: [$int; 2]| -> [u64; 18] {
                 let [a, b] = p;
                 [
                     a.count_ones().into(), a.leading_zeros().into(), a.trailing_zeros().into(), a.leading_ones().into(),
                     a.reverse_bits() as u64, a.swap_bytes() as u64, a.rotate_left(b as u32) as u64,
                     a.rotate_right(b as u32) as u64, $int::from_be_bytes(a.to_le_bytes()) as u64,
                     a.checked_ilog2().unwrap_or(99).into(), a.checked_ilog(b).unwrap_or(99).into(),
-                    a.max(0).isqrt() as u64, (a / 7) as u64, (a % 10) as u64, (a / 16) as u64, a.clamp(3, 90) as u64,
+                    a.max(0).isqrt() as u64, (a / 7) as u64, (a % 10) as u64, (a / 16) as u64, ((a as u8 as u32 * 12 + 7) / 6).into(), (a.wrapping_mul(12).wrapping_add(7) % 6) as u64, a.clamp(3, 90) as u64,
                 ]
             });
 

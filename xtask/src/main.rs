@@ -1,5 +1,6 @@
 //! Chores of the workspace.
 
+mod adoption;
 mod build_time;
 mod bundle;
 mod fuzz;
@@ -15,6 +16,7 @@ usage: cargo xtask COMMAND
   ptx [FOLDER]       assemble PTX for sm_75, sm_90 and sm_120: that in FOLDER, or else all that the tests load
   fuzz FIRST COUNT [FOLDER]
                      compare random kernels with rustc on every device, or put their programs in FOLDER
+  adoption           run the quickstart in new crates outside the checkout, from git and from packaged crates
   build-time         time a crate with one kernel: its clean release build, its rebuild, and the macro's expansion";
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
@@ -27,6 +29,7 @@ fn main() -> ExitCode {
         ["ptx", folder] => ptx::assemble(Path::new(folder)),
         ["fuzz", first, count] => fuzz::fuzz(first, count, None),
         ["fuzz", first, count, folder] => fuzz::fuzz(first, count, Some(Path::new(folder))),
+        ["adoption"] => adoption::check(),
         ["build-time"] => build_time::measure(),
         _ => Err(USAGE.into()),
     };

@@ -143,6 +143,9 @@ impl Builder {
                 let merged = self.binary(if matches!(operator, Offset) { Add } else { operator }, y, b);
                 self.binary(operator, x, merged)
             }
+            (Divide | Remainder, 2..) if let Some((quotient, remainder)) = self.divide_exactly(a, bits) => {
+                if matches!(operator, Divide) { quotient } else { self.constant(ty, remainder) }
+            }
             (ShiftLeft, _) if matches!(inner, ShiftRight) && y == b => self.with_constant(And, x, u64::MAX << bits),
             // `(x + 1) * 4` is `x * 4 + 4`.
             (Multiply, _) if matches!(inner, Add) && self.kernel.constant(y).is_some() => {
@@ -160,6 +163,21 @@ impl Builder {
             }
             _ => return None,
         })
+    }
+
+    /// `(x * 8 + 5) / 4` is `x * 2 + 1`, with a remainder of 1: the index of a widened loop.
+    fn divide_exactly(&mut self, dividend: Value, divisor: u64) -> Option<(Value, u64)> {
+        let (product, addend) = self.kernel.displacement(dividend);
+        let Definition { ty, operator: Multiply, operands: [x, factor, _] } = self.kernel.values[product.0] else {
+            return None;
+        };
+        let (factor, addend) = (self.kernel.constant(factor)?, u64::try_from(addend).ok()?);
+        let largest = self.range(x).high.checked_mul(factor.into())?.checked_add(addend.into())?;
+        if ty.is_signed() || !factor.is_multiple_of(divisor) || largest > ty.maximum() {
+            return None;
+        }
+        let scaled = self.with_constant(Multiply, x, factor / divisor);
+        Some((self.with_constant(Add, scaled, addend / divisor), addend % divisor))
     }
 
     fn simplify_sum(&mut self, Definition { operator, operands: [a, b, _], .. }: Definition) -> Option<Value> {
