@@ -1,6 +1,5 @@
 //! What a graph says of its own plan.
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
 
@@ -109,7 +108,11 @@ impl Graph {
         let paths = self.recording.tree.nodes.iter().map(|node| &*node.path);
         match paths.clone().position(|known| known == path) {
             Some(index) => Ok(Node { graph: self, index }),
-            None => Err(Error::bad_argument(&self.name, path, format!("is no node{}", near(path, paths.skip(1))))),
+            None => Err(Error::bad_argument(
+                &self.name,
+                path,
+                format!("is no node{}", near(path, &paths.collect::<Vec<_>>()[1..])),
+            )),
         }
     }
 
@@ -151,16 +154,18 @@ impl Graph {
                 _ => Storage::Nowhere,
             },
         };
-        let working = |steps: &[Step]| -> BTreeSet<usize> {
-            let nodes_of = steps.iter().filter(|step| !step.is_implicit()).flat_map(|step| self.nodes_of(step));
-            nodes_of.filter(|&node| matches!(nodes[node].kind, Kind::Call(_))).collect()
-        };
-        let dropped = &working(&self.recording.steps) - &working(&plan.steps);
+        let mut is_dropped = vec![false; nodes.len()];
+        for (steps, value) in [(&self.recording.steps, true), (&plan.steps, false)] {
+            for step in steps.iter().filter(|step| !step.is_implicit()) {
+                self.nodes_of(step)
+                    .for_each(|node| is_dropped[node] = value && matches!(nodes[node].kind, Kind::Call(_)));
+            }
+        }
         Explanation {
             name: self.name.clone(),
             optimize: plan.optimize,
             launches: plan.steps.iter().enumerate().map(launch).collect(),
-            dropped: dropped.into_iter().map(|node| nodes[node].path.clone()).collect(),
+            dropped: nodes.iter().zip(is_dropped).filter(|it| it.1).map(|(node, _)| node.path.clone()).collect(),
             pins: plan.pins[..self.recording.pins.len()].iter().zip(&plan.arena.offsets).map(pin).collect(),
             arena_bytes: plan.arena.bytes,
             state_bytes: plan.arena.counters.end - plan.arena.bytes,
@@ -298,11 +303,12 @@ fn table(f: &mut fmt::Formatter<'_>, headings: &[&str], mut rows: Vec<Vec<String
 }
 
 /// The end of a sentence, which lists the `known` paths that start most like `wanted`.
-pub(super) fn near<'a>(wanted: &str, known: impl Iterator<Item = &'a str>) -> String {
+pub(super) fn near(wanted: &str, known: &[&str]) -> String {
     const LISTED: usize = 6;
-    let mut known: Vec<_> = known.collect();
-    known.sort_by_key(|path| std::cmp::Reverse(path.bytes().zip(wanted.bytes()).take_while(|(a, b)| a == b).count()));
-    let listed: Vec<_> = known.iter().take(LISTED).map(|path| format!("`{path}`")).collect();
+    let unlike = |path: &str| wanted.len() - path.bytes().zip(wanted.bytes()).take_while(|(a, b)| a == b).count();
+    let mut ranked: Vec<(usize, usize)> = known.iter().map(|path| unlike(path)).zip(0..).collect();
+    ranked.sort_unstable();
+    let listed: Vec<_> = ranked.iter().take(LISTED).map(|&(_, index)| format!("`{}`", known[index])).collect();
     match known.len() {
         0 => String::new(),
         1..=LISTED => format!("; it has {}", listed.join(", ")),

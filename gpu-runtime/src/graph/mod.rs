@@ -85,7 +85,10 @@ impl Graph {
         let refuse = |reason: String| Error::bad_argument(&self.name, path, reason);
         let pins = &self.plan.pins[..self.recording.pins.len()];
         let Some(index) = pins.iter().position(|pin| pin.path == path) else {
-            return Err(refuse(format!("is no pin{}", explain::near(path, pins.iter().map(|pin| &*pin.path)))));
+            return Err(refuse(format!(
+                "is no pin{}",
+                explain::near(path, &pins.iter().map(|pin| &*pin.path).collect::<Vec<_>>())
+            )));
         };
         let pin = &pins[index];
         pin.check_element(ElementType::of::<T>()).map_err(refuse)?;

@@ -122,6 +122,27 @@ pub(super) enum Passing {
     Implied,
 }
 
+/// As one plain iterator, its many uses compile to far less than a chain of adapters does.
+#[derive(Clone)]
+pub(super) struct Slices<'a> {
+    operands: &'a [Operand],
+    only_written: bool,
+}
+
+impl<'a> Iterator for Slices<'a> {
+    type Item = &'a Slice;
+
+    fn next(&mut self) -> Option<&'a Slice> {
+        loop {
+            if let Operand::Slice(slice) = self.operands.split_off_first()?
+                && (!self.only_written || slice.writes() && !slice.bytes.is_empty())
+            {
+                return Some(slice);
+            }
+        }
+    }
+}
+
 impl Pin {
     /// Whether `run` is given it.
     pub fn is_argument(&self) -> bool {
@@ -163,8 +184,8 @@ impl Pin {
 }
 
 impl Step {
-    pub fn slices(&self) -> impl Iterator<Item = &Slice> + Clone {
-        self.operands.iter().filter_map(Operand::as_slice)
+    pub fn slices(&self) -> Slices<'_> {
+        Slices { operands: &self.operands, only_written: false }
     }
 
     pub fn slices_mut(&mut self) -> impl Iterator<Item = &mut Slice> {
@@ -180,8 +201,8 @@ impl Step {
     }
 
     /// The slices that it writes a byte of.
-    pub fn written(&self) -> impl Iterator<Item = &Slice> {
-        self.slices().filter(|slice| slice.writes() && !slice.bytes.is_empty())
+    pub fn written(&self) -> Slices<'_> {
+        Slices { operands: &self.operands, only_written: true }
     }
 
     /// Whether all earlier steps end before it starts, and all later ones start after it ends.

@@ -6,7 +6,7 @@ mod place;
 #[cfg(feature = "svg")]
 mod svg;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use super::step::{Operand, Role, Slice, Step, Work};
 use super::tree::ROOT;
@@ -16,7 +16,7 @@ use super::{Graph, plan};
 struct Picture {
     items: Vec<Item>,
     /// Between shapes.
-    arrows: BTreeSet<(usize, usize)>,
+    arrows: Vec<(usize, usize)>,
 }
 
 struct Item {
@@ -97,7 +97,7 @@ impl Style {
 impl<'a> Painter<'a> {
     fn paint(graph: &'a Graph) -> Picture {
         let whole = Item { lines: vec![graph.name.clone()], style: Style::GraphBox, children: Vec::new() };
-        let picture = Picture { items: vec![whole], arrows: BTreeSet::new() };
+        let picture = Picture { items: vec![whole], arrows: Vec::new() };
         let boxes = HashMap::from([(ROOT, 0)]);
         let condition = |step: &Step| match &step.operands[0] {
             Operand::Constant { bytes, .. } => bytemuck::pod_read_unaligned::<usize>(bytes).to_string(),
@@ -109,6 +109,8 @@ impl<'a> Painter<'a> {
             Self { graph, picture, boxes, conditions, fused_boxes: HashMap::new(), terminals: HashMap::new() };
         let shapes = painter.add_shapes();
         painter.add_arrows(&shapes);
+        painter.picture.arrows.sort_unstable();
+        painter.picture.arrows.dedup();
         painter.picture
     }
 

@@ -3,7 +3,6 @@
 //! A pin takes over memory only if every use of the last owner is over before any of its own can start. So sharing never
 //! adds to the schedule.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::order::{Clock, Slot};
@@ -34,8 +33,8 @@ struct Life {
 
 #[derive(Default)]
 struct Heap {
-    /// By their start: their end, and the uses that a new owner must come after.
-    free: BTreeMap<usize, (usize, Clock)>,
+    /// In order, each with the uses that a new owner must come after.
+    free: Vec<(Range<usize>, Clock)>,
     top: usize,
 }
 
@@ -48,18 +47,21 @@ pub(super) fn lay_out(steps: &[Step], slots: &[Slot], pins: &[Pin]) -> Result<Ar
     total.ok_or(Error::OutOfMemory { bytes: usize::MAX })?;
 
     let lives = lives(steps, slots, pins);
-    let mut births: Vec<(usize, Life)> = own(Role::Intermediate).filter_map(|pin| Some((pin, lives[pin]?))).collect();
-    let mut deaths = births.clone();
-    births.sort_by_key(|&(pin, life)| (life.first, std::cmp::Reverse(room(pin))));
-    deaths.retain(|&(pin, _)| !pins[pin].is_kept);
-    deaths.sort_by_key(|(_, life)| life.last);
+    let (mut births, mut deaths) = (Vec::new(), Vec::new());
+    for pin in own(Role::Intermediate) {
+        births.extend(lives[pin].map(|life| (life.first, pin)));
+        deaths.extend(lives[pin].filter(|_| !pins[pin].is_kept).map(|life| (life.last, pin)));
+    }
+    births.sort_unstable();
+    deaths.sort_unstable();
+    let life = |pin: usize| lives[pin].expect("it was born");
     let (mut offsets, mut heap, mut deaths) = (vec![None; pins.len()], Heap::default(), deaths.into_iter().peekable());
-    for (pin, life) in births {
-        while let Some((dead, Life { death, .. })) = deaths.next_if(|(_, other)| other.last < life.first) {
+    for (first, pin) in births {
+        while let Some((_, dead)) = deaths.next_if(|&(last, _)| last < first) {
             let start = offsets[dead].expect("a pin is born before it dies");
-            heap.release(start..start + room(dead), death);
+            heap.release(start..start + room(dead), life(dead).death);
         }
-        offsets[pin] = Some(heap.claim(room(pin), &life.birth));
+        offsets[pin] = Some(heap.claim(room(pin), &life(pin).birth));
     }
     let mut append = |added: &mut dyn Iterator<Item = usize>| {
         let start = heap.top;
@@ -103,18 +105,20 @@ impl Heap {
     /// The first stretch of free blocks that is long enough, or that ends at the top and can grow.
     fn claim(&mut self, bytes: usize, birth: &Clock) -> usize {
         let mut stretch = 0..0;
-        for (&start, &(end, _)) in self.free.iter().filter(|(_, (_, death))| death.is_within(birth)) {
-            stretch = if start == stretch.end { stretch.start..end } else { start..end };
+        for (block, _) in self.free.iter().filter(|(_, death)| death.is_within(birth)) {
+            stretch = if block.start == stretch.end { stretch.start..block.end } else { block.clone() };
             if stretch.len() >= bytes {
                 break;
             }
         }
         let start = if stretch.len() >= bytes || stretch.end == self.top { stretch.start } else { self.top };
-        let taken = self.free.extract_if(start..start + bytes, |_, _| true).last();
-        if let Some((_, (end, death))) = taken.filter(|&(_, (end, _))| end > start + bytes) {
-            self.free.insert(start + bytes, (end, death));
+        let end = start + bytes;
+        let taken = self.position(start)..self.free.partition_point(|(block, _)| block.end <= end);
+        self.free.drain(taken.clone());
+        if let Some((rest, _)) = self.free.get_mut(taken.start) {
+            rest.start = rest.start.max(end);
         }
-        self.top = self.top.max(start + bytes);
+        self.top = self.top.max(end);
         start
     }
 
@@ -123,18 +127,19 @@ impl Heap {
         if block.is_empty() {
             return;
         }
-        if let Some(&(end, other)) = self.free.get(&block.end)
-            && other.is_within(&death)
-        {
-            self.free.remove(&block.end);
-            block.end = end;
+        let mut index = self.position(block.start);
+        if self.free.get(index).is_some_and(|(next, other)| next.start == block.end && other.is_within(&death)) {
+            block.end = self.free.remove(index).0.end;
         }
-        if let Some((&start, &(end, other))) = self.free.range(..block.start).next_back()
-            && end == block.start
-            && other.is_within(&death)
-        {
-            block.start = start;
+        if self.free[..index].last().is_some_and(|(last, other)| last.end == block.start && other.is_within(&death)) {
+            index -= 1;
+            block.start = self.free.remove(index).0.start;
         }
-        self.free.insert(block.start, (block.end, death));
+        self.free.insert(index, (block, death));
+    }
+
+    /// The index of the first free block from `offset` on.
+    fn position(&self, offset: usize) -> usize {
+        self.free.partition_point(|(block, _)| block.start < offset)
     }
 }

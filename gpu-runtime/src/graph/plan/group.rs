@@ -2,7 +2,6 @@
 //!
 //! A group runs where its last member stood. So it can grow only until some other step depends on it.
 
-use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::order::{self, Sources};
@@ -70,8 +69,9 @@ pub(super) fn fuse(steps: &[Step], tree: &Tree, fuser: &mut Fuser<'_>) -> Vec<St
         is_wanted.then(|| fuser.recipe(&steps_of(group), |index, slice| is_zero(group[index], slice)).ok()).flatten()
     };
     let recipes: Vec<_> = groups.iter().map(recipe).collect();
-    let frequent =
-        most_frequent(groups.iter().zip(&recipes).filter(|(group, _)| group.len() == 1).flat_map(|(_, recipe)| recipe));
+    let singles =
+        groups.iter().zip(&recipes).filter_map(|(group, recipe)| recipe.as_ref().filter(|_| group.len() == 1));
+    let frequent = most_frequent(&singles.collect::<Vec<_>>());
     let compile = |(group, recipe): (&Vec<usize>, Option<Recipe>)| {
         let step = match recipe.filter(|recipe| group.len() > 1 || frequent.contains(recipe)) {
             None if group.len() == 1 => Some(steps[group[0]].clone()),
@@ -91,12 +91,14 @@ fn is_small(step: &Step) -> bool {
     matches!(step.work, Work::Launch(_, geometry) if geometry.grid[0] <= SMALL_BLOCKS)
 }
 
-fn most_frequent<'a>(recipes: impl Iterator<Item = &'a Recipe>) -> Vec<Recipe> {
-    let mut counts = HashMap::new();
-    recipes.enumerate().for_each(|(position, recipe)| counts.entry(recipe).or_insert((0, position)).0 += 1);
-    let mut frequent: Vec<_> = counts.into_iter().filter(|(_, (count, _))| *count >= FREQUENT).collect();
-    frequent.sort_by_key(|&(_, (count, first))| (Reverse(count), first));
-    frequent.into_iter().take(MAX_FREQUENT).map(|(recipe, _)| recipe.clone()).collect()
+fn most_frequent(recipes: &[&Recipe]) -> Vec<Recipe> {
+    let (mut firsts, mut counts) = (HashMap::new(), vec![0; recipes.len()]);
+    for (position, &recipe) in recipes.iter().enumerate() {
+        counts[*firsts.entry(recipe).or_insert(position)] += 1;
+    }
+    let mut ranked: Vec<(usize, usize)> = counts.into_iter().zip(0..).filter(|&(count, _)| count >= FREQUENT).collect();
+    ranked.sort_unstable();
+    ranked.iter().rev().take(MAX_FREQUENT).map(|&(_, first)| recipes[first].clone()).collect()
 }
 
 impl Grouping<'_, '_> {

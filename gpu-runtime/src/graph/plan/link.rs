@@ -2,8 +2,8 @@
 //!
 //! A template's text has its pins' offsets as constants, so it is written again for the offsets that the arena gives.
 
+use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::arena::Arena;
@@ -39,13 +39,13 @@ impl GraphBuilder {
 
 /// Takes the blocks apart. Each launch gets a last operand for each of its template's pins.
 pub(super) fn dissolve(mut steps: Vec<Step>, pins: &mut Vec<Pin>, blocks: &HashMap<usize, Block>) -> Vec<Step> {
-    let mut users = BTreeMap::<usize, Vec<usize>>::new();
+    let mut users = vec![Vec::new(); pins.len()];
     for (index, step) in steps.iter().enumerate().filter(|(_, step)| !step.is_implicit()) {
         let used = step.slices().filter(|slice| blocks.contains_key(&slice.pin));
-        used.for_each(|slice| users.entry(slice.pin).or_default().push(index));
+        used.for_each(|slice| users[slice.pin].push(index));
     }
-    let mut needless = BTreeSet::new();
-    for (block, users) in users {
+    let mut needless = vec![false; steps.len()];
+    for (block, users) in users.into_iter().enumerate().filter(|(_, users)| !users.is_empty()) {
         let (copies, launches): (Vec<usize>, Vec<usize>) =
             users.iter().partition(|&&index| matches!(steps[index].work, Work::Copy));
         let ends = |steps: &[Step], index: usize| {
@@ -72,7 +72,7 @@ pub(super) fn dissolve(mut steps: Vec<Step>, pins: &mut Vec<Pin>, blocks: &HashM
             let effect = if put.is_some() && take.is_none() { Effect::Read } else { Effect::Change };
             let home = match put.map(|index| ends(&steps, index)) {
                 Some([outer, inner]) if is_linkable(&inner, &outer, pins) => {
-                    needless.extend(put.into_iter().chain(take));
+                    [put, take].into_iter().flatten().for_each(|index| needless[index] = true);
                     outer
                 }
                 _ => {
@@ -96,7 +96,9 @@ pub(super) fn dissolve(mut steps: Vec<Step>, pins: &mut Vec<Pin>, blocks: &HashM
             steps[index].operands.extend(homes.iter().cloned());
         }
     }
-    steps.into_iter().enumerate().filter(|(index, _)| !needless.contains(index)).map(|(_, step)| step).collect()
+    let mut needless = needless.iter();
+    steps.retain(|_| needless.next() == Some(&false));
+    steps
 }
 
 /// Whether each launch can reach its pins from one address.

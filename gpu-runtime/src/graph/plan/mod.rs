@@ -56,12 +56,12 @@ impl Plan {
             steps = liveness::drop_unused(&steps, &pins, true);
         } else {
             steps = unroll::unroll(steps, &mut pins);
-            steps = zeros::sink(liveness::drop_unused(&steps, &pins, false));
+            steps = zeros::sink(liveness::drop_unused(&steps, &pins, false), pins.len());
             steps = group::fuse(&steps, &recording.tree, &mut Fuser::new(context, &pins));
             // A pin that stays in registers needs no zeros.
             steps = liveness::drop_unused(&steps, &pins, false);
         }
-        steps = zeros::sink(steps);
+        steps = zeros::sink(steps, pins.len());
 
         let lanes = if optimize == Optimize::Speed { order::MAX_LANES } else { 1 };
         let place = |steps: Vec<Step>| {

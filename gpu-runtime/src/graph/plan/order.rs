@@ -23,10 +23,12 @@ pub(in crate::graph) struct Slot {
     pub(super) end: Clock,
 }
 
-#[derive(Clone, Default)]
-struct History {
+/// One use of some bytes. The uses since their last write are a list, from the latest back.
+#[derive(Clone, Copy, Default)]
+struct Use {
     writer: Option<usize>,
-    readers: Vec<usize>,
+    /// For a read, its step and the use before it.
+    read: Option<(usize, usize)>,
 }
 
 impl Clock {
@@ -45,7 +47,7 @@ impl Clock {
 
 /// For each step, the earlier ones that it can't be swapped with, in order. Barriers are left to the caller.
 pub(super) fn conflicts(steps: &[Step], pin_count: usize) -> Vec<Vec<usize>> {
-    let mut histories = vec![Ranges::new(History::default()); pin_count];
+    let (mut uses, mut last_uses) = (vec![Use::default()], vec![Ranges::new(0); pin_count]);
     let mut last_with_effects = None;
     let conflicts_of = |(index, step): (usize, &Step)| {
         let mut earlier = Vec::new();
@@ -54,13 +56,21 @@ pub(super) fn conflicts(steps: &[Step], pin_count: usize) -> Vec<Vec<usize>> {
             earlier.extend(last_with_effects.replace(index));
         }
         for slice in step.slices() {
-            let history = &mut histories[slice.pin];
-            for History { writer, readers } in history.within(&slice.bytes) {
-                earlier.extend(writer.iter().chain(readers.iter().filter(|_| slice.writes())));
+            for (bytes, last) in last_uses[slice.pin].within(&slice.bytes) {
+                let Use { writer, mut read } = uses[last];
+                earlier.extend(writer);
+                while let Some((reader, before)) = read.filter(|_| slice.writes()) {
+                    earlier.push(reader);
+                    read = uses[before].read;
+                }
+                if !slice.writes() {
+                    last_uses[slice.pin].set(&bytes, uses.len());
+                    uses.push(Use { writer, read: Some((index, last)) });
+                }
             }
-            match slice.writes() {
-                true => history.set(&slice.bytes, History { writer: Some(index), readers: Vec::new() }),
-                false => history.update(&slice.bytes, |history| history.readers.push(index)),
+            if slice.writes() {
+                last_uses[slice.pin].set(&slice.bytes, uses.len());
+                uses.push(Use { writer: Some(index), read: None });
             }
         }
         earlier.retain(|&other| other != index);
@@ -76,23 +86,27 @@ pub(in crate::graph) type Sources = Vec<(usize, Option<usize>)>;
 
 /// For each step, where what it reads comes from; and the steps whose writes are there at the end.
 pub(in crate::graph) fn sources(steps: &[Step], pin_count: usize) -> (Vec<Sources>, Sources) {
-    let mut writers = vec![Ranges::new(None); pin_count];
-    let sources_of = |(index, step): (usize, &Step)| {
-        let mut sources = Vec::new();
-        for slice in step.slices().filter(|slice| slice.reads()) {
-            sources.extend(writers[slice.pin].within(&slice.bytes).map(|&writer| (slice.pin, writer)));
-        }
-        step.written().for_each(|slice| writers[slice.pin].set(&slice.bytes, Some(index)));
-        sources.sort_unstable();
-        sources.dedup();
-        sources
+    // One more than the writer's index, and 0 for none.
+    let mut writers = vec![Ranges::new(0); pin_count];
+    let distinct = |mut found: Vec<(usize, usize)>| -> Sources {
+        found.sort_unstable();
+        found.dedup();
+        found.iter().map(|&(pin, writer)| (pin, writer.checked_sub(1))).collect()
     };
-    let sources = steps.iter().enumerate().map(sources_of).collect();
-    let at_end = writers
-        .iter()
-        .enumerate()
-        .flat_map(|(pin, writers)| writers.stretches().map(move |(_, &writer)| (pin, writer)));
-    (sources, at_end.filter(|(_, writer)| writer.is_some()).collect())
+    let mut sources = Vec::with_capacity(steps.len());
+    for (index, step) in steps.iter().enumerate() {
+        let mut found = Vec::new();
+        for slice in step.slices().filter(|slice| slice.reads()) {
+            writers[slice.pin].within(&slice.bytes).iter().for_each(|&(_, writer)| found.push((slice.pin, writer)));
+        }
+        step.written().for_each(|slice| writers[slice.pin].set(&slice.bytes, index + 1));
+        sources.push(distinct(found));
+    }
+    let mut at_end = Vec::new();
+    for (pin, writers) in writers.iter().enumerate() {
+        writers.all().iter().filter(|(_, writer)| *writer > 0).for_each(|&(_, writer)| at_end.push((pin, writer)));
+    }
+    (sources, distinct(at_end))
 }
 
 /// Deals `steps` into at most `lanes` lanes.
@@ -162,8 +176,11 @@ pub(super) fn on_demand(steps: &[Step], pin_count: usize) -> Vec<Step> {
     };
     let mut first = 0;
     for end in (0..=steps.len()).filter(|&end| steps.get(end).is_none_or(Step::is_barrier)) {
-        let ends_first = (first..end).filter(|&index| !is_awaited[index]);
-        ends_first.chain((first..end).rev()).chain((end < steps.len()).then_some(end)).for_each(&mut place);
+        (first..end).filter(|&index| !is_awaited[index]).for_each(&mut place);
+        (first..end).rev().for_each(&mut place);
+        if end < steps.len() {
+            place(end);
+        }
         first = end + 1;
     }
     ordered

@@ -1,50 +1,56 @@
-//! A value for every byte of a pin, stored by stretches.
+//! A number for every byte of a pin, stored by stretches.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// Each entry holds from its key to the next key. The first key is 0.
+///
+/// It is not generic, because each type of B-tree adds much code to every user's build.
 #[derive(Clone)]
-pub(super) struct Ranges<V>(BTreeMap<usize, V>);
+pub(super) struct Ranges(BTreeMap<usize, usize>);
 
-impl<V: Clone> Ranges<V> {
-    pub fn new(value: V) -> Self {
-        Self(BTreeMap::from([(0, value)]))
+impl Ranges {
+    pub fn new(value: usize) -> Self {
+        let mut stretches = BTreeMap::new();
+        stretches.insert(0, value);
+        Self(stretches)
     }
 
-    /// The values that some byte of `range` has.
-    pub fn within(&self, range: &Range<usize>) -> impl Iterator<Item = &V> {
-        let start = if range.is_empty() { range.end } else { self.stretch_at(range.start).0 };
-        self.0.range(start..range.end).map(|(_, value)| value)
-    }
-
-    pub fn set(&mut self, range: &Range<usize>, value: V) {
-        if !range.is_empty() {
-            self.split(range.end);
-            self.0.extract_if(range.clone(), |_, _| true).for_each(drop);
-            self.0.insert(range.start, value);
+    /// The parts of `range` in order, each with its value.
+    pub fn within(&self, range: &Range<usize>) -> Vec<(Range<usize>, usize)> {
+        if range.is_empty() {
+            return Vec::new();
         }
-    }
-
-    pub fn update(&mut self, range: &Range<usize>, change: impl FnMut(&mut V)) {
-        self.split(range.start);
-        self.split(range.end);
-        self.0.range_mut(range.clone()).map(|(_, value)| value).for_each(change);
-    }
-
-    pub fn stretches(&self) -> impl Iterator<Item = (Range<usize>, &V)> {
-        let ends = self.0.keys().skip(1).copied().chain([usize::MAX]);
-        self.0.iter().zip(ends).map(|((&start, value), end)| (start..end, value))
-    }
-
-    fn stretch_at(&self, byte: usize) -> (usize, &V) {
-        self.0.range(..=byte).next_back().map(|(&start, value)| (start, value)).expect("the first key is 0")
-    }
-
-    fn split(&mut self, byte: usize) {
-        let (start, value) = self.stretch_at(byte);
-        if start != byte {
-            self.0.insert(byte, value.clone());
+        let (mut parts, mut start, mut value) = (Vec::new(), range.start, self.at(range.start));
+        for (&next, &next_value) in self.0.range(range.start + 1..range.end) {
+            parts.push((start..next, value));
+            (start, value) = (next, next_value);
         }
+        parts.push((start..range.end, value));
+        parts
+    }
+
+    pub fn all(&self) -> Vec<(Range<usize>, usize)> {
+        self.within(&(0..usize::MAX))
+    }
+
+    /// Whether some byte of `range` has `value`.
+    pub fn has(&self, range: &Range<usize>, value: usize) -> bool {
+        !range.is_empty() && (self.at(range.start) == value || self.0.range(range.clone()).any(|(_, &it)| it == value))
+    }
+
+    pub fn set(&mut self, range: &Range<usize>, value: usize) {
+        if range.is_empty() {
+            return;
+        }
+        self.0.insert(range.end, self.at(range.end));
+        while let Some((&inside, _)) = self.0.range(range.start + 1..range.end).next() {
+            self.0.remove(&inside);
+        }
+        self.0.insert(range.start, value);
+    }
+
+    fn at(&self, byte: usize) -> usize {
+        *self.0.range(..=byte).next_back().expect("the first key is 0").1
     }
 }
