@@ -67,3 +67,7 @@ mod graphs_manual {}
 #[cfg(doctest)]
 #[doc = include_str!("../docs/kernels.md")]
 mod kernels_manual {}
+
+#[cfg(all(doctest, feature = "nn"))]
+#[doc = include_str!("../docs/networks.md")]
+mod networks_manual {}

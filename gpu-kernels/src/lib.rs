@@ -8,6 +8,7 @@
 //! | none | `f32`, `i32` and `u32`; and 64-bit keys for the sorts |
 //! | `wide` | `f64`, `i64` and `u64` |
 //! | `narrow` | `f16` and `bf16`; and integers of 8 and 16 bits as keys |
+//! | `nn` | The kernels of neural networks; or by family, `activation`, `decode`, `layers`, `matmul` and `rows` |
 
 /// Calls a macro with each number that the features ask for, and the type that it is added up in.
 macro_rules! each_number {
@@ -48,6 +49,8 @@ pub mod elementwise;
 mod gather;
 pub mod histogram;
 pub mod key;
+#[cfg(any(feature = "activation", feature = "matmul", feature = "rows"))]
+pub mod nn;
 pub mod operator;
 pub mod random;
 pub mod reduce;

@@ -9,11 +9,13 @@ pub mod block;
 pub mod cluster;
 pub mod grid;
 pub mod hardware;
+pub mod masked;
 pub mod math;
 mod memory;
 mod primitives;
 mod sequential;
 pub mod target;
+pub mod tensor;
 pub mod thread;
 pub mod warp;
 pub mod wide;
@@ -25,7 +27,7 @@ pub mod prelude {
     pub use crate::memory::{dynamic_shared, shared};
     pub use crate::target::{Target, inline_ptx};
     pub use crate::work::{blocks, grid, lanes, threads, warps};
-    pub use crate::{atomic, block, cluster, grid, hardware, math, target, thread, warp, wide};
+    pub use crate::{atomic, block, cluster, grid, hardware, masked, math, target, tensor, thread, warp, wide};
 }
 
 macro_rules! sources {
@@ -40,6 +42,7 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "cluster",
     "grid",
     "hardware",
+    "masked",
     "memory",
     "primitives",
     "target",

@@ -73,7 +73,7 @@ fn holds_rows<const N: usize, const ROWS: usize, T>(part: &[T], stride: usize) -
     (end <= part.len()) & stride.is_multiple_of(N) & is_aligned::<N, T>(part)
 }
 
-fn is_aligned<const N: usize, T>(part: &[T]) -> bool {
+pub(crate) fn is_aligned<const N: usize, T>(part: &[T]) -> bool {
     let width = 1 << size_of::<[T; N]>().trailing_zeros().min(4);
     primitives::address(part) & (width - 1) == 0
 }

@@ -67,7 +67,7 @@ fn executables(mut build: Command, kind: &str, selection: &[String]) -> Result<V
     if selection.is_empty() {
         return Ok(Vec::new());
     }
-    let messages = run(build.arg("--message-format=json-render-diagnostics").args(selection))?;
+    let messages = run(build.args(["--features=nn", "--message-format=json-render-diagnostics"]).args(selection))?;
     let executable = |line: &str| {
         let message: Value = serde_json::from_str(line).ok()?;
         let (_, name) = kind_and_name(&message["target"]).filter(|(built, _)| built == kind)?;

@@ -13,7 +13,7 @@ const CHIPS: [u32; 3] = [75, 90, 120];
 pub fn collect() -> Result<PathBuf> {
     let folder = workspace().join("target/ptx");
     make_empty(&folder)?;
-    run(cargo(&["test", "--workspace"]).env("GPU_DUMP_PTX", &folder).stdout(Stdio::inherit()))?;
+    run(cargo(&["test", "--workspace", "--features=nn"]).env("GPU_DUMP_PTX", &folder).stdout(Stdio::inherit()))?;
     Ok(folder)
 }
 

@@ -29,7 +29,11 @@ impl<'a> Decoder<'a, '_> {
                 self.arrive(Access { releases: true, ..word }, [arrivals, ZERO], false);
                 Ok(())
             }
-            "" if is_bulk && form.take_any(&["tensor", "prefetch"]).is_empty() => self.bulk_copy(form),
+            "" if is_bulk && form.take("prefetch") => {
+                form.modifiers.clear();
+                Ok(())
+            }
+            "" if is_bulk && !form.take("tensor") => self.bulk_copy(form),
             "" | "mbarrier" => Err(Refusal::Lacking),
             _ => {
                 form.take("read");

@@ -124,8 +124,10 @@ impl Running<'_, '_> {
             let (writes, scope) = (usage != Use::Read, access.scope);
             let record = Record { id: thread.id, time, step: thread.step, writes, scope, bytes: 0 };
             let before = &thread.knowledge.before;
+            // The history's words are aligned, and a region need not be.
+            let start = offset + region.address as usize % 4;
             if let Err(earlier) =
-                region.history.add(offset..offset + size, record, access.is_noncoherent, before, cluster_blocks)
+                region.history.add(start..start + size, record, access.is_noncoherent, before, cluster_blocks)
             {
                 let other = if earlier.writes { "write" } else { "read" };
                 let cause = if access.is_noncoherent { ", which a `.nc` load need not see" } else { "" };

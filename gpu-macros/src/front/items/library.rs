@@ -47,7 +47,8 @@ impl Items {
             return Some(*module);
         }
         let parents = &[("", ""), ("core", ""), ("math", "")];
-        let sources = [CORE, gpu_language::SOURCES, gpu_language::math::SOURCES, parents];
+        let sources =
+            [CORE, gpu_language::SOURCES, gpu_language::math::SOURCES, gpu_language::tensor::SOURCES, parents];
         let &(path, text) = sources.into_iter().flatten().find(|source| source.0 == path)?;
         let module = self.add_module(Place::Library(path), split(text, 0));
         self.library.insert(path, module);
@@ -163,7 +164,9 @@ mod tests {
         fn outline(entries: &[Entry]) -> Vec<String> {
             entries.iter().map(|it| format!("{:?} {} {:?}", it.kind, it.name, outline(&it.members))).collect()
         }
-        for (path, text) in [CORE, gpu_language::SOURCES, gpu_language::math::SOURCES].concat() {
+        for (path, text) in
+            [CORE, gpu_language::SOURCES, gpu_language::math::SOURCES, gpu_language::tensor::SOURCES].concat()
+        {
             let reference = super::super::entries(syn::parse_file(text).unwrap().items.iter());
             for text in [text, text.replace('\n', "\r\n").leak()] {
                 let entries = split(text, 0);

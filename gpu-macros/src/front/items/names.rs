@@ -21,6 +21,7 @@ pub(super) fn well_known(name: &str, position: Position, is_last: bool) -> Optio
     } else {
         table! {
             "thread" | "warp" | "block" | "cluster" | "grid" | "target" | "math" | "hardware" | "wide" | "atomic" => "",
+            "masked" | "tensor" => "",
             "array" | "cmp" | "convert" | "hint" | "iter" | "marker" | "mem" | "ops" | "slice" => "core",
         }
     }

@@ -1,0 +1,204 @@
+//! The product by plain multiply-adds, for every device, and for `f32` with all its bits.
+
+use device::{Feed, Panels, Seat};
+use gpu_runtime::prelude::*;
+
+use super::job::Job;
+use super::output::{Epilogue, Output};
+use crate::nn::Real;
+
+/// A block computes `SIDE` by `SIDE` sums. While it multiplies one step of the depth, it fetches the next.
+#[kernel(block = 256, resident = 2)]
+pub fn multiply<T: Real, E: Epilogue<T>, const SIDE: usize>(
+    job: Job,
+    a: &[T],
+    b: &[T],
+    extra: &[T],
+    partials: &mut [f32],
+    out: &mut [T],
+) {
+    let (panels, seat) = (shared::<Panels<SIDE>>(), Seat::<SIDE>::new());
+    let part = job.part(block::index() as u32, [SIDE as u32; 2]);
+    let left = Feed::<T, SIDE>::new(a, job.left, [job.rows, job.depth], part, part.row);
+    let right = Feed::<T, SIDE>::new(b, job.right, [job.columns, job.depth], part, part.column);
+
+    let mut sums = [[0.0; 8]; 8];
+    let mut fetched = [left.fetch(0), right.fetch(0)];
+    for step in 0..part.depth.div_ceil(Panels::<SIDE>::DEPTH as u32) {
+        let first_panel = step as usize % 2 * 2;
+        left.stash(fetched[0], panels, first_panel);
+        right.stash(fetched[1], panels, first_panel + 1);
+        block::sync();
+        fetched = [left.fetch(step + 1), right.fetch(step + 1)];
+        seat.add_products(panels, first_panel, &mut sums);
+    }
+
+    let mut output = Output { job, extra, partials, out };
+    if Seat::<SIDE>::SLICES > 1 {
+        let (me, sum) = (thread::index() as u32, seat.add_slices(panels, sums));
+        return output.store::<E, 1>(part, [me / 16, me % 16], [sum]);
+    }
+    // The loop stays rolled, so that the kernel holds the epilogue once. The rows move up through the registers.
+    #[unroll(1)]
+    for row in 0..Seat::<SIDE>::HELD {
+        for half in 0..Seat::<SIDE>::HELD / 4 {
+            let four = std::array::from_fn(|i| sums[0][4 * half + i]);
+            output.store::<E, 4>(part, seat.position(row, 4 * half), four);
+        }
+        sums = std::array::from_fn(|row| sums[(row + 1).min(7)]);
+    }
+}
+
+#[device]
+mod device {
+    use gpu_runtime::prelude::*;
+
+    use crate::nn::Real;
+    use crate::nn::matmul::job::{Factor, Part};
+
+    #[derive(Clone, Copy)]
+    #[repr(C, align(16))]
+    struct Quad([f32; 4]);
+
+    /// Both factors for two steps. A panel has a padded row of `SIDE` lines for each unit of depth.
+    #[repr(C)]
+    pub struct Panels<const SIDE: usize>([Quad; 2560]);
+
+    impl<const SIDE: usize> Panels<SIDE> {
+        /// Of a step, in which each thread fetches two quads of each factor.
+        pub const DEPTH: usize = 2048 / SIDE;
+
+        fn index(panel: usize, depth: usize, quad: usize) -> usize {
+            (panel * Self::DEPTH + depth) * (SIDE / 4 + 1) + quad
+        }
+    }
+
+    /// A thread's share in bringing one factor to the panels.
+    pub struct Feed<'a, T, const SIDE: usize> {
+        /// From the part's first line and depth on.
+        elements: &'a [T],
+        along_depth: bool,
+        stride: u32,
+        lines: u32,
+        depth: u32,
+        /// The same as aligned quads, and the steps that can take them as they are.
+        quads: masked::Packets<'a, T, 4>,
+        plain_steps: u32,
+    }
+
+    impl<'a, T: Real, const SIDE: usize> Feed<'a, T, SIDE> {
+        pub fn new(all: &'a [T], factor: Factor, [lines, depth]: [u32; 2], part: Part, first_line: u32) -> Self {
+            let (start, stride) = (factor.line(part, [lines, depth], first_line).0, factor.stride);
+            let elements = all.get(start..).unwrap_or(&all[..0]);
+            let is_plain = masked::is_whole::<4, T>(elements) & stride.is_multiple_of(4) & (elements.len() < 1 << 33);
+            Self {
+                elements,
+                along_depth: factor.along_depth == 1,
+                stride,
+                lines: lines.saturating_sub(first_line),
+                depth: part.depth,
+                quads: masked::Packets::new(if is_plain { elements } else { &all[..0] }, 0, u32::MAX),
+                plain_steps: if is_plain { part.depth / Panels::<SIDE>::DEPTH as u32 } else { 0 },
+            }
+        }
+
+        /// Depth past the end must be zeros. Lines past it may be anything, since their sums are never stored.
+        pub fn fetch(&self, step: u32) -> [[T; 4]; 2] {
+            let stored = |quad: usize| {
+                let (line, k) = Self::place(self.along_depth, quad);
+                let (line, k) = (line as u32, step * Panels::<SIDE>::DEPTH as u32 + k as u32);
+                if self.along_depth { (line, k) } else { (k, line) }
+            };
+            if step < self.plain_steps {
+                return [0, 1].map(stored).map(|(row, column)| self.quads.get(row * (self.stride / 4) + column / 4));
+            }
+            let (rows, columns) = if self.along_depth { (self.lines, self.depth) } else { (self.depth, self.lines) };
+            [0, 1].map(stored).map(|(row, column)| {
+                let count = if row < rows { columns.saturating_sub(column) } else { 0 };
+                masked::load(self.elements, row as usize * self.stride as usize + column as usize, count as usize)
+            })
+        }
+
+        pub fn stash(&self, fetched: [[T; 4]; 2], panels: &mut Panels<SIDE>, panel: usize) {
+            for (quad, values) in fetched.into_iter().enumerate() {
+                if self.along_depth {
+                    let (line, k) = Self::place(true, quad);
+                    for (i, value) in values.into_iter().enumerate() {
+                        panels.0[Panels::<SIDE>::index(panel, k + i, line / 4)].0[line % 4] = value.widen();
+                    }
+                } else {
+                    let (line, k) = Self::place(false, quad);
+                    panels.0[Panels::<SIDE>::index(panel, k, line / 4)] = Quad(values.map(T::widen));
+                }
+            }
+        }
+
+        /// The line and the depth at which one of the thread's quads starts. Neighbours read adjacent memory.
+        fn place(along_depth: bool, quad: usize) -> (usize, usize) {
+            let index = thread::index() + 256 * quad;
+            match along_depth {
+                true => (index / 4 % SIDE, index / 4 / SIDE * 16 + index % 4 * 4),
+                false => (index % (SIDE / 4) * 4, index / (SIDE / 4)),
+            }
+        }
+    }
+
+    /// Which sums a thread computes: its quads of rows and of columns, and its slice of the depth.
+    #[derive(Clone, Copy)]
+    pub struct Seat<const SIDE: usize> {
+        down: usize,
+        across: usize,
+        slice: usize,
+    }
+
+    impl<const SIDE: usize> Seat<SIDE> {
+        /// Its rows, and its columns.
+        pub const HELD: usize = if SIDE == 128 { 8 } else { 4 };
+        /// The smallest part has more threads than seats, so they share the depth.
+        pub const SLICES: usize = if SIDE == 16 { 16 } else { 1 };
+
+        pub fn new() -> Self {
+            let me = thread::index();
+            if Self::SLICES > 1 {
+                return Self { down: me / 4 % 4, across: me % 4, slice: me / 16 };
+            }
+            // A warp that is 4 seats by 8 reads the fewest different quads.
+            Self { down: me / 64 * 4 + me / 8 % 4, across: me / 32 % 2 * 8 + me % 8, slice: 0 }
+        }
+
+        pub fn position(self, row: usize, column: usize) -> [u32; 2] {
+            [(row / 4 * 64 + self.down * 4 + row % 4) as u32, (column / 4 * 64 + self.across * 4 + column % 4) as u32]
+        }
+
+        pub fn add_products(self, panels: &Panels<SIDE>, first_panel: usize, sums: &mut [[f32; 8]; 8]) {
+            #[unroll]
+            for turn in 0..Panels::<SIDE>::DEPTH / Self::SLICES {
+                let k = turn * Self::SLICES + self.slice;
+                let read = |panel: usize, seat: usize| {
+                    let first = Panels::<SIDE>::index(panel, k, seat);
+                    [panels.0[first].0, panels.0[first + Self::HELD / 8 * 16].0]
+                };
+                let (left, right) = (read(first_panel, self.down), read(first_panel + 1, self.across));
+                #[unroll]
+                for row in 0..Self::HELD {
+                    #[unroll]
+                    for column in 0..Self::HELD {
+                        let (a, b) = (left[row / 4][row % 4], right[column / 4][column % 4]);
+                        sums[row][column] = a.mul_add(b, sums[row][column]);
+                    }
+                }
+            }
+        }
+
+        /// Gives thread `i` the whole sum for element `i` of a part of 16 by 16.
+        pub fn add_slices(self, panels: &mut Panels<SIDE>, sums: [[f32; 8]; 8]) -> f32 {
+            block::sync();
+            for row in 0..4 {
+                let [a, b, c, d, ..] = sums[row];
+                panels.0[self.slice * 64 + (self.down * 4 + row) * 4 + self.across] = Quad([a, b, c, d]);
+            }
+            block::sync();
+            (0..Self::SLICES).map(|slice| panels.0[slice * 64 + thread::index() / 4].0[thread::index() % 4]).sum()
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! The product on Hopper's tensor cores. Two warps fetch, one for each factor, and two warpgroups multiply.
+
+use device::{Pipeline, for_each_part};
+use gpu_runtime::prelude::*;
+
+use super::job::Job;
+use super::output::{Epilogue, Output, Staging};
+use crate::nn::Real;
+
+/// A block computes 128 rows by `64 * TILES` columns. The two of a cluster share the larger factor's tiles.
+#[kernel(block = 320, cluster = 2, resident = 1)]
+pub fn multiply<T: Real + tensor::Operand, E: Epilogue<T>, const TILES: usize, const STAGES: usize>(
+    job: Job,
+    a: &[T],
+    b: &[T],
+    extra: &[T],
+    rooms: &mut [[u64; 32]],
+    partials: &mut [f32],
+    out: &mut [T],
+) {
+    let pipeline = shared::<Pipeline<T, TILES, STAGES>>();
+    let (a, b) = (job.left.matrices(a, job.rows, job.depth), job.right.matrices(b, job.columns, job.depth));
+    // After a shuffle, ptxas too knows that all lanes agree, and keeps addresses in its uniform registers.
+    let (me, mut turn) = (warp::shuffle(warp::index(), 0) % 16, 0);
+    // SAFETY: the pipeline is used as it says, between two barriers of the cluster, and each warp has its own room.
+    unsafe {
+        pipeline.initialize();
+        if me >= 8 {
+            let Some(room) = rooms.get_mut(2 * block::index() + me % 2) else { panic!("a block needs two rooms") };
+            let map = tensor::TensorMap::new(if me == 8 { a } else { b }, room);
+            for_each_part::<TILES>(job, |part| pipeline.fetch(&mut turn, &map, me == 8, job, part));
+        } else {
+            let (mut output, staging) = (Output { job, extra, partials, out }, &mut shared::<[Staging; 8]>()[me]);
+            for_each_part::<TILES>(job, |part| {
+                let sums = match (job.left.is_along_depth::<T>(), job.right.is_along_depth::<T>()) {
+                    (true, true) => pipeline.multiply::<true, true>(&mut turn, me / 4, part),
+                    (true, false) => pipeline.multiply::<true, false>(&mut turn, me / 4, part),
+                    (false, true) => pipeline.multiply::<false, true>(&mut turn, me / 4, part),
+                    (false, false) => pipeline.multiply::<false, false>(&mut turn, me / 4, part),
+                };
+                let corner = |piece| [16 * me as u32, 32 * piece];
+                output.store_pieces::<E>(part, staging, |piece, half| sums.part(2 * piece + half), 2 * TILES, corner);
+            });
+        }
+    }
+    // The other block may still be arriving at this one's barriers.
+    tensor::meet();
+}
+
+#[device]
+mod device {
+    use gpu_runtime::prelude::*;
+
+    use crate::nn::matmul::job::{Job, Part};
+
+    /// A ring of stages. Each warp counts its `turn`s, and all four roles of both blocks take the same parts in order.
+    #[repr(C)]
+    pub struct Pipeline<T, const TILES: usize, const STAGES: usize> {
+        lefts: [[tensor::Tile<T>; 2]; STAGES],
+        rights: [[tensor::Tile<T>; TILES]; STAGES],
+        /// The two fetching warps arrive here.
+        filled: [tensor::Barrier; STAGES],
+        /// The multiplying warps of both blocks arrive here.
+        emptied: [tensor::Barrier; STAGES],
+    }
+
+    impl<T: tensor::Operand, const TILES: usize, const STAGES: usize> Pipeline<T, TILES, STAGES> {
+        /// # Safety
+        /// The whole cluster calls this, once.
+        pub unsafe fn initialize(&self) {
+            if let Some((filled, emptied)) = self.filled.get(thread::index()).zip(self.emptied.get(thread::index())) {
+                // SAFETY: each has one thread, and the barrier follows.
+                unsafe { (filled.initialize(2), emptied.initialize(16)) };
+            }
+            tensor::meet();
+        }
+
+        /// # Safety
+        /// One warp of each block calls this for the left factor, and one for the right.
+        pub unsafe fn fetch(
+            &mut self,
+            turn: &mut u32,
+            map: &tensor::TensorMap<T>,
+            is_left: bool,
+            job: Job,
+            part: Part,
+        ) {
+            for step in 0..part.depth.div_ceil(tensor::Tile::<T>::COLUMNS) {
+                let ((stage, lap), depth) = (Self::take(turn), part.first_depth + step * tensor::Tile::<T>::COLUMNS);
+                let left = |tile: u32| job.left.corner(part.batch, part.row + 64 * tile, depth);
+                let right = |tile: u32| job.right.corner(part.batch, part.column + 64 * tile, depth);
+                // SAFETY: after the wait, both blocks have done with the stage.
+                unsafe {
+                    self.emptied[stage].wait(lap.wrapping_sub(1));
+                    match (is_left, TILES) {
+                        (true, 1) => map.load_for_cluster(&mut self.lefts[stage], left, &self.filled[stage]),
+                        (true, _) => map.load(&mut self.lefts[stage], left, &self.filled[stage]),
+                        (false, 1) => map.load(&mut self.rights[stage], right, &self.filled[stage]),
+                        (false, _) => map.load_for_cluster(&mut self.rights[stage], right, &self.filled[stage]),
+                    }
+                }
+            }
+        }
+
+        /// # Safety
+        /// The first two warpgroups of each block call this.
+        pub unsafe fn multiply<const LEFT: bool, const RIGHT: bool>(
+            &self,
+            turn: &mut u32,
+            group: usize,
+            part: Part,
+        ) -> tensor::GroupSums<TILES> {
+            let mut sums = tensor::GroupSums::zero();
+            let steps = part.depth.div_ceil(tensor::Tile::<T>::COLUMNS);
+            // SAFETY: a stage is read between its two barriers, and the last wait covers all products.
+            unsafe {
+                #[unroll(1)]
+                for step in 0..steps {
+                    let (stage, lap) = Self::take(turn);
+                    self.filled[stage].wait(lap);
+                    sums.start_product::<T, LEFT, RIGHT>(&self.lefts[stage][group % 2], &self.rights[stage]);
+                    // One product stays in flight, so that the tensor cores never wait for the next.
+                    sums.wait::<1>();
+                    self.release(turn.wrapping_sub(2), step > 0);
+                }
+                sums.wait::<0>();
+                self.release(turn.wrapping_sub(1), steps > 0);
+            }
+            sums
+        }
+
+        unsafe fn release(&self, turn: u32, was_taken: bool) {
+            if was_taken & (warp::lane() < 2) {
+                // SAFETY: both blocks stay until the kernel's last barrier.
+                unsafe { self.emptied[turn as usize % STAGES].arrive_in(warp::lane()) };
+            }
+        }
+
+        /// The stage and the lap of a turn. `STAGES` is a power of two, so turns can wrap.
+        fn take(turn: &mut u32) -> (usize, u32) {
+            let taken = *turn;
+            *turn = taken.wrapping_add(1);
+            (taken as usize % STAGES, taken / STAGES as u32)
+        }
+    }
+
+    /// Calls `work` with the block's half of each of its cluster's parts.
+    pub fn for_each_part<const TILES: usize>(job: Job, mut work: impl FnMut(Part)) {
+        let (mut index, rank) = (cluster::index() as u32, cluster::rank() as u32);
+        while index < job.parts {
+            let part = job.part(index, if TILES == 1 { [128, 128] } else { [256, 64 * TILES as u32] });
+            work(match TILES {
+                1 => Part { column: part.column + 64 * rank, ..part },
+                _ => Part { row: part.row + 128 * rank, ..part },
+            });
+            index += (block::count() / 2) as u32;
+        }
+    }
+}

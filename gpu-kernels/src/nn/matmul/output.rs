@@ -1,0 +1,152 @@
+//! The way from finished sums to memory.
+
+pub use device::*;
+use gpu_runtime::prelude::*;
+
+use super::job::Job;
+use crate::nn::Real;
+
+/// Adds up the splits of a product in order, and applies the epilogue.
+#[kernel(block = 128)]
+pub fn finish<T: Real, E: Epilogue<T>>(job: Job, partials: &[f32], extra: &[T], out: &mut [T]) {
+    let (rows, columns) = (job.rows as usize, job.columns as usize);
+    for i in grid(out.len()) {
+        let mut sum = 0.0;
+        #[unroll(8)]
+        for split in 0..job.splits as usize {
+            sum += partials[split * out.len() + i];
+        }
+        let at = Position { batch: i / columns / rows, row: i / columns % rows, column: i % columns };
+        out[i] = T::round_from(if E::is_identity(extra) { sum } else { E::apply(sum, at, extra) });
+    }
+}
+
+#[device]
+mod device {
+    use gpu_runtime::prelude::*;
+
+    use crate::nn::Real;
+    use crate::nn::matmul::job::{Job, Part};
+
+    /// What a product does to each of its sums before it rounds and stores it.
+    pub trait Epilogue<T> {
+        /// The result for one element. `extra` is the slice that the product was called with.
+        fn apply(sum: f32, at: Position, extra: &[T]) -> f32;
+
+        /// Whether `apply` would change nothing, and can be skipped.
+        fn is_identity(_extra: &[T]) -> bool {
+            false
+        }
+    }
+
+    /// An element of a product.
+    #[derive(Clone, Copy)]
+    pub struct Position {
+        /// Its matrix.
+        pub batch: usize,
+        /// Its row.
+        pub row: usize,
+        /// Its column.
+        pub column: usize,
+    }
+
+    /// Adds `extra[column]`, unless `extra` is empty.
+    pub struct Bias;
+
+    impl<T: Real> Epilogue<T> for Bias {
+        fn apply(sum: f32, at: Position, extra: &[T]) -> f32 {
+            sum + extra.get(at.column).map_or(0.0, |bias| bias.widen())
+        }
+
+        fn is_identity(extra: &[T]) -> bool {
+            extra.is_empty()
+        }
+    }
+
+    /// Sums go to `partials` as they are if the depth is split, and otherwise through the epilogue to `out`.
+    pub struct Output<'a, T> {
+        pub job: Job,
+        pub extra: &'a [T],
+        pub partials: &'a mut [f32],
+        pub out: &'a mut [T],
+    }
+
+    /// Where a warp turns 16 by 32 sums from the tensor cores' order into rows. The padding spreads them over the banks.
+    #[repr(C, align(16))]
+    pub struct Staging([[Pair; 20]; 16]);
+
+    #[repr(C, align(8))]
+    struct Pair([f32; 2]);
+
+    impl<T: Real> Output<'_, T> {
+        /// Stores adjacent sums from this row and column of a part, as far as the matrix goes.
+        pub fn store<E: Epilogue<T>, const N: usize>(
+            &mut self,
+            part: Part,
+            [row, column]: [u32; 2],
+            mut sums: [f32; N],
+        ) {
+            let (job, row, column) = (self.job, part.row + row, part.column + column);
+            if row >= job.rows || column >= job.columns {
+                return;
+            }
+            let (layer, count) = (part.split * job.batches + part.batch, (job.columns - column) as usize);
+            let start = (layer as usize * job.rows as usize + row as usize) * job.columns as usize + column as usize;
+            if job.splits > 1 {
+                return masked::store(self.partials, start, count, sums);
+            }
+            if !E::is_identity(self.extra) {
+                #[unroll]
+                for i in 0..N {
+                    if i < count {
+                        let at =
+                            Position { batch: part.batch as usize, row: row as usize, column: column as usize + i };
+                        sums[i] = E::apply(sums[i], at, self.extra);
+                    }
+                }
+            }
+            masked::store(self.out, start, count, sums.map(T::round_from));
+        }
+
+        /// Stores a warp's `count` pieces of 16 by 32 sums, each at its `corner` in the part.
+        pub fn store_pieces<E: Epilogue<T>>(
+            &mut self,
+            part: Part,
+            staging: &mut Staging,
+            sums: impl Fn(usize, usize) -> tensor::Sums,
+            count: usize,
+            corner: impl Fn(u32) -> [u32; 2],
+        ) {
+            // The loop stays rolled, so that a kernel holds the epilogue once. Only the choice of registers is unrolled.
+            #[unroll(1)]
+            for turn in 0..2 * count {
+                #[unroll]
+                for piece in 0..count {
+                    if turn == 2 * piece {
+                        warp::sync();
+                        staging.write(0, sums(piece, 0));
+                        staging.write(16, sums(piece, 1));
+                        warp::sync();
+                    }
+                }
+                let (row, column) = (turn % 2 * 8 + warp::lane() / 4, warp::lane() % 4 * 8);
+                let [top, left] = corner(turn as u32 / 2);
+                let pairs = [0, 1, 2, 3].map(|pair| staging.0[row][column / 2 + pair].0);
+                self.store::<E, 8>(
+                    part,
+                    [top + row as u32, left + column as u32],
+                    std::array::from_fn(|i| pairs[i / 2][i % 2]),
+                );
+            }
+        }
+    }
+
+    impl Staging {
+        fn write(&mut self, left: usize, sums: tensor::Sums) {
+            for pair in 0..4 {
+                let (row, column) = tensor::Sums::position(2 * pair);
+                self.0[row][(left + column) / 2] = Pair([sums.0[2 * pair], sums.0[2 * pair + 1]]);
+            }
+        }
+    }
+}
