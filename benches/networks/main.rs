@@ -1,7 +1,7 @@
 //! Row kernels, products, a training step and a GPT-2 token, on the work of `peers/networks.py`.
 //!
-//! Its groups are `rows`, `matmul`, `mlp` and `gpt2`. `plans`, which runs only if it is named, times every kernel on each
-//! product. Each result is checked against `f64`, at some places where it is large.
+//! Its groups are `rows`, `matmul`, `mlp` and `gpt2`. `plans`, which runs only if it is named, times every kernel on
+//! each product. Each result is checked against `f64`, at some places where it is large.
 
 #[path = "../../examples/train/model.rs"]
 #[expect(dead_code, reason = "only training is timed")]

@@ -64,7 +64,9 @@ graph! {
         dense(hidden, weights.slice(OUTPUT.weights()), weights.slice(OUTPUT.bias())) -> logits;
     }
 
-    PerceptronGradient(weights: [f32; p], images: [f32; n * PIXELS], labels: [u32; n]) -> (losses: [f32; n], gradient: [f32; p]) {
+    PerceptronGradient(weights: [f32; p], images: [f32; n * PIXELS], labels: [u32; n])
+        -> (losses: [f32; n], gradient: [f32; p])
+    {
         Perceptron(weights, images) -> (logits: [f32; n * CLASSES], hidden: [f32; n * 256]);
         cross_entropy(logits, labels) -> (losses, of_logits);
         dense_gradient(OUTPUT, weights, hidden, of_logits) -> (gradient, of_hidden: [f32; n * 256]);
@@ -75,14 +77,18 @@ graph! {
     group Saved { choices: [u8; n * POOLED], active: [f32; n * POOLED] }
 
     /// Only with `TRAINS` does it save where each pooled value came from.
-    Convolutional<const TRAINS: bool>(weights: [f32; p], images: [f32; n * PIXELS]) -> (logits: [f32; n * CLASSES], saved: Saved(n)) {
+    Convolutional<const TRAINS: bool>(weights: [f32; p], images: [f32; n * PIXELS])
+        -> (logits: [f32; n * CLASSES], saved: Saved(n))
+    {
         convolve(weights, images) -> features: [f32; n * FEATURES];
         pool::<TRAINS>(features) -> (pooled: [f32; n * POOLED], saved.choices);
         activate::<f32, Relu>(pooled) -> saved.active;
         dense(saved.active, weights.slice(VOTES.weights()), weights.slice(VOTES.bias())) -> logits;
     }
 
-    ConvolutionalGradient(weights: [f32; p], images: [f32; n * PIXELS], labels: [u32; n]) -> (losses: [f32; n], gradient: [f32; p]) {
+    ConvolutionalGradient(weights: [f32; p], images: [f32; n * PIXELS], labels: [u32; n])
+        -> (losses: [f32; n], gradient: [f32; p])
+    {
         Convolutional::<true>(weights, images) -> (logits: [f32; n * CLASSES], saved: Saved(n));
         cross_entropy(logits, labels) -> (losses, of_logits);
         dense_gradient(VOTES, weights, saved.active, of_logits) -> (gradient, of_active: [f32; n * POOLED]);

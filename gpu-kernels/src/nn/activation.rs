@@ -1,4 +1,4 @@
-//! Activations, as kernels of their own and as types for [epilogues](super::matmul::Epilogue).
+//! Activations, as kernels of their own and as types for the epilogues of products.
 //!
 //! ```
 //! use gpu_kernels::nn::activation::{Relu, activate};

@@ -2,6 +2,9 @@
 //!
 //! Matrices are row-major slices. Each family has a cargo feature of its name, and `nn` is all of them.
 
+// One family alone does not use all that they share.
+#![cfg_attr(not(feature = "nn"), allow(dead_code, unused_macros))]
+
 #[macro_use]
 mod real;
 
@@ -19,7 +22,8 @@ pub mod rows;
 use gpu_runtime::{Error, Result};
 pub use real::Real;
 
-/// Refuses a call of `callee` unless `parameter` has the `expected` elements. `None` stands for more than fit a `usize`.
+/// Refuses a call of `callee` unless `parameter` has the `expected` elements. `None` stands for more than fit a
+/// `usize`.
 fn expect_len(callee: &str, parameter: &str, len: usize, expected: impl Into<Option<usize>>) -> Result<()> {
     match expected.into() {
         Some(expected) if expected == len => Ok(()),

@@ -12,7 +12,8 @@ macro_rules! with_type {
             type $Named = $type;
             $body
         } else)* {
-            Err(gpu_runtime::Error::Unsupported { reason: format!("no kernel takes `{}`", std::any::type_name::<$T>()) })
+            let reason = format!("no kernel takes `{}`", std::any::type_name::<$T>());
+            Err(gpu_runtime::Error::Unsupported { reason })
         }
     };
 }

@@ -8,7 +8,8 @@ use crate::{cluster, primitives};
 /// In the portable form the word holds the arrivals of a phase, and above them all arrivals so far.
 const ONE_ARRIVAL: u64 = 1 << 20;
 
-/// Counts arrivals in phases, which are numbered from 0. It comes from `shared::<tensor::Barrier>()`, or an array of them.
+/// Counts arrivals in phases, which are numbered from 0. It comes from `shared::<tensor::Barrier>()`, or an array of
+/// them.
 #[repr(C)]
 pub struct Barrier {
     word: Atomic<u64>,
@@ -46,7 +47,10 @@ impl Barrier {
     /// As for [`Self::arrive`], and that block has not ended.
     pub unsafe fn arrive_in(&self, rank: usize) {
         if has(Target::Sm90a) {
-            let template = ".reg .b32 %remote; mapa.shared::cluster.u32 %remote, {0}, {1}; mbarrier.arrive.shared::cluster.b64 _, [%remote];";
+            let template = "
+                .reg .b32 %remote;
+                mapa.shared::cluster.u32 %remote, {0}, {1};
+                mbarrier.arrive.shared::cluster.b64 _, [%remote];";
             sm90a(template, (), (self.address(), (rank % cluster::size()) as u32));
         } else {
             // SAFETY: the caller's promise.
@@ -60,7 +64,10 @@ impl Barrier {
     /// The barrier is initialized.
     pub unsafe fn wait(&self, phase: u32) {
         if has(Target::Sm90a) {
-            let template = ".reg .pred %ended; again: mbarrier.try_wait.parity.shared::cta.b64 %ended, [{0}], {1}; @!%ended bra again;";
+            let template = "
+                .reg .pred %ended;
+                again: mbarrier.try_wait.parity.shared::cta.b64 %ended, [{0}], {1};
+                @!%ended bra again;";
             return sm90a(template, (), (self.address(), phase % 2));
         }
         loop {

@@ -61,7 +61,8 @@ impl Sums {
     }
 }
 
-/// Each word is the lane's part of 8 lines by 16 bytes of depth, and `block_of` says which eighths of the tile those are.
+/// Each word is the lane's part of 8 lines by 16 bytes of depth, and `block_of` says which eighths of the tile those
+/// are.
 fn load<T: Operand>(tile: &Tile<T>, along_depth: bool, block_of: impl Fn(u32) -> (u32, u32)) -> [u32; 4] {
     assert!(along_depth || size_of::<T>() == 2, "a tile of `f32` must lie along the depth");
     let lane = warp::lane() as u32;
@@ -88,13 +89,16 @@ fn multiply<T: Operand>(sums: [f32; 4], left: [u32; 4], right: [u32; 2]) -> [f32
     if !has(Target::Sm80) {
         multiply_by_shuffles::<T>(sums, left, right)
     } else if size_of::<T>() == 4 {
-        let template = "mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {{{..}}}, {{{0}, {1}, {2}, {3}}}, {{{4}, {5}}}, {{{..}}};";
+        let template = "mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32
+            {{{..}}}, {{{0}, {1}, {2}, {3}}}, {{{4}, {5}}}, {{{..}}};";
         sm80(template, sums, (left, right))
     } else if T::IS_BRAIN {
-        let template = "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {{{..}}}, {{{0}, {1}, {2}, {3}}}, {{{4}, {5}}}, {{{..}}};";
+        let template = "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32
+            {{{..}}}, {{{0}, {1}, {2}, {3}}}, {{{4}, {5}}}, {{{..}}};";
         sm80(template, sums, (left, right))
     } else {
-        let template = "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {{{..}}}, {{{0}, {1}, {2}, {3}}}, {{{4}, {5}}}, {{{..}}};";
+        let template = "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32
+            {{{..}}}, {{{0}, {1}, {2}, {3}}}, {{{4}, {5}}}, {{{..}}};";
         sm80(template, sums, (left, right))
     }
 }

@@ -7,7 +7,8 @@ use crate::memory::shared;
 use crate::target::{Target, has};
 use crate::{cluster, primitives, warp};
 
-/// [`Matrices`] as one warp has described them to the copy engine. All its lanes make each call, with the same arguments.
+/// [`Matrices`] as one warp has described them to the copy engine. All its lanes make each call, with the same
+/// arguments.
 ///
 /// The kernel makes the description itself, so that it holds for whatever memory a graph is run on. That needs a driver
 /// for CUDA 12.6. Where rows are not aligned to 16 bytes, the warp copies them itself, many times slower.
@@ -41,7 +42,8 @@ impl<'a, T: Operand> TensorMap<'a, T> {
             warp::sync();
             // Without the empty group, ptxas may move the first copy in front of the fence.
             let template = "
-                tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned [{0}], [{1}], 128;
+                tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned
+                    [{0}], [{1}], 128;
                 fence.proxy.tensormap::generic.acquire.gpu [{0}], 128;
                 cp.async.bulk.commit_group;
                 cp.async.bulk.wait_group.read 0;";
@@ -50,7 +52,8 @@ impl<'a, T: Operand> TensorMap<'a, T> {
         Self { source, is_described, description }
     }
 
-    /// Starts to fill each of up to 32 `tiles` from the corner that its index gives. One arrival at `barrier` follows when all are full.
+    /// Starts to fill each of up to 32 `tiles` from the corner that its index gives. One arrival at `barrier` follows
+    /// when all are full.
     ///
     /// # Safety
     /// As for [`Barrier::arrive`], and the block does not end before that arrival.
@@ -64,7 +67,8 @@ impl<'a, T: Operand> TensorMap<'a, T> {
         unsafe { self.load_among(1, tiles, corner, barrier) }
     }
 
-    /// As [`Self::load`], where a warp of each block of the cluster makes the same call. Each tile is fetched once for all.
+    /// As [`Self::load`], where a warp of each block of the cluster makes the same call. Each tile is fetched once for
+    /// all.
     ///
     /// # Safety
     /// As for `load`, in all these blocks: each must be done with what its tiles held.

@@ -44,7 +44,8 @@ pub fn exchange(values: [f32; 4], from: usize) -> [f32; 4] {
             .reg .b32 %slot, %barrier;
             mapa.shared::cluster.u32 %slot, {0}, {2};
             mapa.shared::cluster.u32 %barrier, {1}, {2};
-            st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%slot], {{{3}, {4}, {5}, {6}}}, [%barrier];";
+            st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32
+                [%slot], {{{3}, {4}, {5}, {6}}}, [%barrier];";
         let slot = primitives::address(&slots[cluster::rank()].0) as u32;
         sm90a(template, (), (slot, arrived.address(), thread::index() as u32, values));
     }

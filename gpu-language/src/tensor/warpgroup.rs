@@ -80,7 +80,8 @@ impl<const TILES: usize> GroupSums<TILES> {
     }
 }
 
-/// From its low end, in units of 16 bytes: the start, the step to the next tile, and that to the next 8 rows. Then the swizzle.
+/// From its low end, in units of 16 bytes: the start, the step to the next tile, and that to the next 8 rows. Then the
+/// swizzle.
 fn descriptor<T: Operand>(tile: &Tile<T>, along_depth: bool, quarter: u32) -> u64 {
     let start = tile.address() % (1 << 18) / 16 + quarter * if along_depth { 2 } else { 128 };
     (start + (512 << 16)) as u64 | 64 << 32 | 1 << 62

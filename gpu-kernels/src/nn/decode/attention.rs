@@ -98,7 +98,8 @@ mod device {
         teams: u32,
     }
 
-    /// Over some positions: the largest score, the sum of `2^(score - largest)`, and the values weighted by those powers.
+    /// Over some positions: the largest score, the sum of `2^(score - largest)`, and the values weighted by those
+    /// powers.
     #[derive(Clone, Copy)]
     pub struct Weighted {
         largest: f32,

@@ -96,13 +96,13 @@ impl<'a, T: Real> Projection<'a, T> {
         let (shaped, epsilon) = (launcher.with_shape(Shape::grid(blocks)), self.norm.map_or(0.0, |norm| norm.2));
         launcher.discard(&mut out)?;
         with_type!(T as U => {
-            let [gain, shift, bias, residual] = [gain, shift, self.bias, self.residual].map(|part| part.unwrap_or(none).cast());
+            let [gain, shift, bias, residual] = parts.map(|(_, part, _)| part.unwrap_or(none).cast());
+            let (weights, upcoming, x, out) = (self.weights.cast(), self.upcoming.cast(), x.cast(), out.cast());
             if is_cpu {
-                return project_plainly::<U>(launcher, self.weights.cast(), x.cast(), bias, residual, options[1], out.cast());
+                return project_plainly::<U>(launcher, weights, x, bias, residual, self.finish as u32, out);
             }
             let kernel = if self.norm.is_some() { project::<U, true> } else { project::<U, false> };
-            let (weights, upcoming) = (self.weights.cast(), self.upcoming.cast());
-            kernel(shaped, weights, upcoming, x.cast(), gain, shift, epsilon, bias, residual, options, out.cast())
+            kernel(shaped, weights, upcoming, x, gain, shift, epsilon, bias, residual, options, out)
         })
     }
 }

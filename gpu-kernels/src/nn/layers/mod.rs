@@ -1,7 +1,7 @@
 //! Layers with their backward passes, and the step that learns from them.
 //!
-//! A batch is sample after sample. An image is row after row of pixels, each with all its channels. A backward pass takes
-//! the gradient at a layer's output, and replaces the gradients that it is given. It skips an empty `x_gradient`.
+//! A batch is sample after sample. An image is row after row of pixels, each with all its channels. A backward pass
+//! takes the gradient at a layer's output, and replaces the gradients that it is given. It skips an empty `x_gradient`.
 
 mod convolution;
 mod dense;

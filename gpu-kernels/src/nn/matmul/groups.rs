@@ -18,6 +18,9 @@ pub fn multiply<T: Real + tensor::Operand, E: Epilogue<T>, const TILES: usize, c
     partials: &mut [f32],
     out: &mut [T],
 ) {
+    if rooms.len() < 2 * block::count() {
+        return assert!(rooms.len() >= 2 * block::count(), "each block needs two rooms");
+    }
     let pipeline = shared::<Pipeline<T, TILES, STAGES>>();
     let (a, b) = (job.left.matrices(a, job.rows, job.depth), job.right.matrices(b, job.columns, job.depth));
     // After a shuffle, ptxas too knows that all lanes agree, and keeps addresses in its uniform registers.
@@ -26,7 +29,7 @@ pub fn multiply<T: Real + tensor::Operand, E: Epilogue<T>, const TILES: usize, c
     unsafe {
         pipeline.initialize();
         if me >= 8 {
-            let Some(room) = rooms.get_mut(2 * block::index() + me % 2) else { panic!("a block needs two rooms") };
+            let room = &mut rooms[2 * block::index() + me % 2];
             let map = tensor::TensorMap::new(if me == 8 { a } else { b }, room);
             for_each_part::<TILES>(job, |part| pipeline.fetch(&mut turn, &map, me == 8, job, part));
         } else {

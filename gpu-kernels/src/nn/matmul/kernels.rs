@@ -44,12 +44,14 @@ pub struct Launch<'a, T> {
     pub extra: View<'a, T>,
 }
 
-/// Compiles the product's kernels for one of `f32`, `tf32`, `f16` and `bf16` and an [`Epilogue`](crate::nn::matmul::Epilogue),
-/// and defines a type that stands for them.
+/// Compiles the product's kernels for one of `f32`, `tf32`, `f16` and `bf16` and an
+/// [`Epilogue`](crate::nn::matmul::Epilogue), and defines a type that stands for them.
 #[macro_export]
 macro_rules! matmul_kernels {
     ($(#[$meta:meta])* $visibility:vis $Name:ident = <f32, $E:ty>) => {
-        $crate::matmul_kernels!(@ $(#[$meta])* $visibility $Name, f32, $E, [Fma16 fma16 16, Fma64 fma64 64, Fma128 fma128 128] [] []);
+        $crate::matmul_kernels!(
+            @ $(#[$meta])* $visibility $Name, f32, $E, [Fma16 fma16 16, Fma64 fma64 64, Fma128 fma128 128] [] []
+        );
     };
     ($(#[$meta:meta])* $visibility:vis $Name:ident = <tf32, $E:ty>) => {
         $crate::matmul_kernels!(@tensor $(#[$meta])* $visibility $Name, f32, $E);
@@ -59,7 +61,8 @@ macro_rules! matmul_kernels {
     };
     (@tensor $(#[$meta:meta])* $visibility:vis $Name:ident, $T:ident, $E:ty) => {
         $crate::matmul_kernels!(
-            @ $(#[$meta])* $visibility $Name, $T, $E, [Fma64 fma64 64] [Warps] [Groups64 groups64 1 8, Groups256 groups256 4 4]
+            @ $(#[$meta])* $visibility $Name, $T, $E,
+            [Fma64 fma64 64] [Warps] [Groups64 groups64 1 8, Groups256 groups256 4 4]
         );
     };
     (
@@ -84,18 +87,24 @@ macro_rules! matmul_kernels {
 
                 const METHODS: &[Method] = &[Method::Plain, $(Method::$Fma,)* $(Method::$Warps,)? $(Method::$Groups,)*];
 
-                fn multiply(on: impl Launcher, method: Method, launch: Launch<$T>, partials: ViewMut<f32>, out: ViewMut<$T>) -> Result<()> {
+                fn multiply(
+                    on: impl Launcher, method: Method, launch: Launch<$T>, partials: ViewMut<f32>, out: ViewMut<$T>
+                ) -> Result<()> {
                     let Launch { job, a, b, extra, .. } = launch;
                     match method {
                         Method::Plain => plainly(on, job, a, b, extra, partials, out),
                         $(Method::$Fma => $fma(on, job, a, b, extra, partials, out),)*
                         $(Method::$Warps => in_warps(on, job, a, b, extra, partials, out),)?
-                        $(Method::$Groups => $groups(on, job, a, b, extra, on.scratch(2 * launch.blocks)?, partials, out),)*
-                        _ => Err(Error::Unsupported { reason: format!("`{}` has no kernel for {method:?}", stringify!($Name)) }),
+                        $(Method::$Groups => {
+                            $groups(on, job, a, b, extra, on.scratch(2 * launch.blocks)?, partials, out)
+                        })*
+                        _ => Err(Error::Unsupported { reason: format!("these kernels lack {method:?}") }),
                     }
                 }
 
-                fn finish(on: impl Launcher, job: Job, partials: View<f32>, extra: View<$T>, out: ViewMut<$T>) -> Result<()> {
+                fn finish(
+                    on: impl Launcher, job: Job, partials: View<f32>, extra: View<$T>, out: ViewMut<$T>
+                ) -> Result<()> {
                     add_splits(on, job, partials, extra, out)
                 }
             }

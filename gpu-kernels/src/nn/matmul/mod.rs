@@ -99,7 +99,9 @@ pub fn matmul_bias<T: Real>(
     if !bias.is_empty() {
         expect_len("matmul", "bias", bias.len(), b.columns)?;
     }
-    with_type!(T as U => matmul_with::<<U as kernels::BuiltIn>::Kernels>(launcher, cast(a), cast(b), bias.cast(), out.cast()))
+    with_type!(T as U => {
+        matmul_with::<<U as kernels::BuiltIn>::Kernels>(launcher, cast(a), cast(b), bias.cast(), out.cast())
+    })
 }
 
 /// As [`matmul`], by the kernels `K`, whose epilogue gets `extra`.

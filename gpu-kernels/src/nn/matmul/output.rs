@@ -71,7 +71,8 @@ mod device {
         pub out: &'a mut [T],
     }
 
-    /// Where a warp turns 16 by 32 sums from the tensor cores' order into rows. The padding spreads them over the banks.
+    /// Where a warp turns 16 by 32 sums from the tensor cores' order into rows. The padding spreads them over the
+    /// banks.
     #[repr(C, align(16))]
     pub struct Staging([[Pair; 20]; 16]);
 
@@ -117,7 +118,8 @@ mod device {
             count: usize,
             corner: impl Fn(u32) -> [u32; 2],
         ) {
-            // The loop stays rolled, so that a kernel holds the epilogue once. Only the choice of registers is unrolled.
+            // The loop stays rolled, so that a kernel holds the epilogue once. Only the choice of registers is
+            // unrolled.
             #[unroll(1)]
             for turn in 0..2 * count {
                 #[unroll]

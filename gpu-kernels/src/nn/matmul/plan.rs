@@ -28,7 +28,8 @@ pub enum Method {
 pub struct Plan {
     /// One of the [`Kernels::METHODS`].
     pub method: Method,
-    /// Into how many stretches the depth is cut at most, to give a small output more blocks. A second kernel adds them up.
+    /// Into how many stretches the depth is cut at most, to give a small output more blocks. A second kernel adds them
+    /// up.
     pub splits: usize,
 }
 

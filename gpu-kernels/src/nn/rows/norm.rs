@@ -68,7 +68,9 @@ fn normalize_rows<T: Real, const STRETCHES: bool>(
     Team::<STRETCHES>::new(rows).run(Norm { gain, shift, epsilon }, x, out);
 }
 
-#[kernel(block = WIDE_BLOCK, cluster = CLUSTER, resident = 2, for T in [f32, f16, bf16], for STRETCHES in [false, true])]
+#[kernel(
+    block = WIDE_BLOCK, cluster = CLUSTER, resident = 2, for T in [f32, f16, bf16], for STRETCHES in [false, true]
+)]
 fn normalize_wide_rows<T: Real, const STRETCHES: bool>(
     x: &[T],
     rows: Rows,

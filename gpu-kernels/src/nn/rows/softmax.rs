@@ -61,7 +61,9 @@ fn softmax_rows<T: Real, const STRETCHES: bool>(x: &[T], rows: Rows, out: &mut [
     Team::<STRETCHES>::new(rows).run(Softmax, x, out);
 }
 
-#[kernel(block = WIDE_BLOCK, cluster = CLUSTER, resident = 2, for T in [f32, f16, bf16], for STRETCHES in [false, true])]
+#[kernel(
+    block = WIDE_BLOCK, cluster = CLUSTER, resident = 2, for T in [f32, f16, bf16], for STRETCHES in [false, true]
+)]
 fn softmax_wide_rows<T: Real, const STRETCHES: bool>(x: &[T], rows: Rows, out: &mut [T]) {
     Team::<STRETCHES>::new(rows).run(Softmax, x, out);
 }
