@@ -206,7 +206,8 @@ pub fn whole_or_rows<A: Pod, T: Pod>(
 }
 
 #[doc(hidden)]
-#[kernel(block = THREADS)]
+// The largest blocks: up to 4,096 words are then one block, which waits for no other.
+#[kernel(block = 1024, resident = 2)]
 pub fn reduce_all<T: Copy, A: Accumulator<T>, O: Operator<A>>(
     x: &[T],
     partials: &mut [A],

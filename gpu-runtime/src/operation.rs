@@ -11,7 +11,7 @@ use crate::shape::Geometry;
 use crate::{Error, Result};
 
 /// The most bytes of parameters that every CUDA driver takes.
-const MAX_PARAMETER_BYTES: usize = 4096;
+pub(crate) const MAX_PARAMETER_BYTES: usize = 4096;
 
 /// What a stream runs and a graph records.
 #[derive(Clone)]

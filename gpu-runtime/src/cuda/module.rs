@@ -16,6 +16,9 @@ use crate::{Error, Result};
 
 const LOG_BYTES: usize = 64 << 10;
 
+/// The first driver that describes a kernel's parameters.
+const PARAMETERS_SINCE: (u32, u32) = (12, 4);
+
 /// Larger clusters are not portable, and the driver wants to be told.
 const MAX_PORTABLE_CLUSTER: u32 = 8;
 
@@ -28,6 +31,8 @@ pub(crate) struct Module {
 pub(crate) struct Function {
     pub(super) handle: Handle<sys::CUfunc_st>,
     pub(super) replays: Replays,
+    /// Of a cooperative kernel's parameters, which a graph takes only one by one. A driver before 12.4 does not tell them.
+    pub(super) offsets: Vec<usize>,
     /// Last, so that the graphs go before it.
     module: Arc<Module>,
 }
@@ -88,7 +93,11 @@ impl Module {
             }
         }
         let capacity = Capacity { shared_bytes, resident_blocks: blocks as u32 * gpu.multiprocessors };
-        Ok((Function { handle, replays: Replays::default(), module: self.clone() }, capacity))
+        let mut function = Function { handle, replays: Replays::default(), offsets: Vec::new(), module: self.clone() };
+        if rules.cooperative && driver::version()? >= PARAMETERS_SINCE {
+            function.offsets = function.parameters()?.into_iter().map(|(offset, _)| offset).collect();
+        }
+        Ok((function, capacity))
     }
 }
 
@@ -98,7 +107,7 @@ impl Function {
         type GetInfo = unsafe extern "C" fn(sys::CUfunction, usize, *mut usize, *mut usize) -> sys::CUresult;
         // SAFETY: that is its type in cuda.h.
         let Ok(get_info) = (unsafe { driver::library()?.get::<GetInfo>("cuFuncGetParamInfo") }) else {
-            return Err(Error::OldDriver { found: driver::version()?, needed: (12, 4) });
+            return Err(Error::OldDriver { found: driver::version()?, needed: PARAMETERS_SINCE });
         };
         self.module.gpu.bind()?;
         let parameter = |index| {

@@ -1,6 +1,7 @@
 //! An operation in the driver's terms, for a stream and for a graph.
 
 use std::ffi::c_void;
+use std::mem::MaybeUninit;
 use std::ptr::{null_mut, without_provenance_mut};
 
 use cudarc::driver::sys::{self, CUlaunchAttribute, CUlaunchAttributeID, CUmemorytype};
@@ -8,7 +9,7 @@ use cudarc::driver::sys::{self, CUlaunchAttribute, CUlaunchAttributeID, CUmemory
 use super::{Gpu, Handle};
 use crate::Result;
 use crate::function::{Body, Function};
-use crate::operation::{Operation, RawSlice};
+use crate::operation::{MAX_PARAMETER_BYTES, Operation, RawSlice};
 use crate::shape::{Geometry, Rules};
 
 /// Queues `operation`, whose `parameters` must hold addresses that stay valid until it is done.
@@ -30,7 +31,7 @@ pub(super) fn run(gpu: &Gpu, stream: Handle<sys::CUstream_st>, operation: &Opera
                 numAttrs: count as u32,
             };
             // SAFETY: whoever launched the kernel vouched for its arguments. The driver copies them.
-            unsafe { call!(gpu, cuLaunchKernelEx(&raw const config, kernel.func, null_mut(), kernel.extra)) }
+            unsafe { call!(gpu, cuLaunchKernelEx(&raw const config, kernel.func, kernel.kernelParams, kernel.extra)) }
         }),
         Operation::Fill { pattern, width } => {
             let RawSlice { address, len } = RawSlice::read(parameters, 0);
@@ -72,7 +73,7 @@ pub(super) fn with_kernel<R>(
         without_provenance_mut(sys::CU_LAUNCH_PARAM_END_AS_INT as usize),
     ];
     let Geometry { grid, block, dynamic_shared_bytes } = geometry;
-    then(&sys::CUDA_KERNEL_NODE_PARAMS {
+    let kernel = sys::CUDA_KERNEL_NODE_PARAMS {
         func: loaded(function).handle.0,
         gridDimX: grid[0],
         gridDimY: grid[1],
@@ -85,7 +86,26 @@ pub(super) fn with_kernel<R>(
         extra: if parameters.is_empty() { null_mut() } else { extra.as_mut_ptr() },
         kern: null_mut(),
         ctx: null_mut(),
-    })
+    };
+    match &loaded(function).offsets[..] {
+        [] => then(&kernel),
+        offsets => one_by_one(kernel, offsets, parameters, then),
+    }
+}
+
+/// Passes a pointer to each parameter, instead of their block. It is apart, so that only its callers pay for its stack.
+#[inline(never)]
+fn one_by_one<R>(
+    kernel: sys::CUDA_KERNEL_NODE_PARAMS,
+    offsets: &[usize],
+    parameters: &[u8],
+    then: impl FnOnce(&sys::CUDA_KERNEL_NODE_PARAMS) -> R,
+) -> R {
+    let mut pointers = [MaybeUninit::<*const u8>::uninit(); MAX_PARAMETER_BYTES];
+    for (pointer, &offset) in pointers[..offsets.len()].iter_mut().zip(offsets) {
+        pointer.write(parameters[offset..].as_ptr());
+    }
+    then(&sys::CUDA_KERNEL_NODE_PARAMS { kernelParams: pointers.as_mut_ptr().cast(), extra: null_mut(), ..kernel })
 }
 
 /// The attributes that `rules` call for, and how many there are.

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use gpu_compiler::dependent::{self, Trigger};
 use gpu_compiler::fusion::{self, Facts, Group, Member};
 
 use super::step::{Callee, Effect, Operand, Pin, Slice, Step, Work};
@@ -18,7 +19,8 @@ pub(super) struct FusedKernel {
     pub code: fusion::Fused,
     pub members: Vec<&'static Kernel>,
     pub rules: Rules,
-    dependent_form: OnceLock<Option<String>>,
+    /// By trigger.
+    dependent_forms: [OnceLock<Option<String>>; 2],
 }
 
 /// Remembers its answers, since large graphs repeat themselves.
@@ -164,8 +166,10 @@ fn read_member(kernel: &Kernel, operands: &[Operand], blocks: u32, sm: u32) -> R
 }
 
 impl FusedKernel {
-    pub fn dependent_form(&self) -> Option<&str> {
-        self.dependent_form.get_or_init(|| gpu_compiler::dependent::dependent_form(&self.code.ptx)).as_deref()
+    pub fn dependent_form(&self, trigger: Trigger) -> Option<&str> {
+        self.dependent_forms[trigger as usize]
+            .get_or_init(|| dependent::dependent_form(&self.code.ptx, trigger))
+            .as_deref()
     }
 
     fn new(steps: &[&Step], code: fusion::Fused) -> Self {
@@ -173,7 +177,7 @@ impl FusedKernel {
             |step: &&Step| if let Work::Launch(Callee::Described(kernel), _) = step.work { Some(kernel) } else { None };
         let members: Vec<_> = steps.iter().filter_map(kernel).collect();
         let name = members.iter().map(|member| member.name).collect::<Vec<_>>().join(" + ");
-        Self { name, code, rules: members[members.len() - 1].rules, members, dependent_form: OnceLock::new() }
+        Self { name, code, rules: members[members.len() - 1].rules, members, dependent_forms: Default::default() }
     }
 }
 
