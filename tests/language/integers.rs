@@ -35,6 +35,12 @@ macro_rules! for_each_type {
                 ]
             });
 
+            agree!(widening, edges(), |p: [$int; 2]| -> [u64; 4] {
+                let [a, b] = p;
+                let (signed, unsigned) = ((a as i64) << 13, (a as u64) << 13);
+                [(signed | b as u8 as i64) as u64, unsigned | b as u8 as u64, (a as i64).wrapping_mul(8).wrapping_add(b as i64) as u64, (a as i64 >> 5) as u64]
+            });
+
             $only!($int, $signed);
         }
     )*};

@@ -17,9 +17,16 @@ pub fn check() -> Result {
     outcome
 }
 
-/// What is committed, on edition 2024.
+/// The working tree as a new repository, on edition 2024.
 fn from_git(folder: &Path) -> Result {
-    let url = format!("file://{}", workspace().display());
+    let repository = folder.join("repository.git");
+    run(Command::new("git").args(["init", "--quiet", "--bare"]).arg(&repository))?;
+    for command in [&["add", "--all"][..], &["commit", "--quiet", "--no-gpg-sign", "--message=All"]] {
+        let mut git = Command::new("git");
+        git.env("GIT_DIR", &repository).env("GIT_WORK_TREE", workspace()).current_dir(workspace());
+        run(git.args(["-c", "user.name=xtask", "-c", "user.email="]).args(command))?;
+    }
+    let url = format!("file://{}", repository.display());
     try_quickstart(folder, "2024", "gpu_runtime", &format!("gpu-runtime = {{ git = {url:?} }}"))
 }
 

@@ -161,8 +161,14 @@ impl Printer<'_> {
                 );
             }
         } else {
-            let opcode =
-                if bits(ty) == bits(from) { format!("mov.{}", bits(ty)) } else { format!("cvt.{wide}.{source}") };
+            // Both sides have one signedness: ptxas 13 takes `cvt.s64.u32` and a shift for a sign extension.
+            let opcode = match (ty.size() == 8, from.size() == 8) {
+                (true, false) if from.is_signed() => "cvt.s64.s32",
+                (true, false) => "cvt.u64.u32",
+                (false, true) => "cvt.u32.u64",
+                (true, true) => "mov.b64",
+                (false, false) => "mov.b32",
+            };
             emit!(self, "\t{opcode} {to}, {operand};");
             if ty.size() < 4 {
                 emit!(self, "\tcvt.{wide}.{} {to}, {to};", stored(ty));

@@ -1,13 +1,15 @@
 //! Runs compiled host code on all cores.
 
+mod cores;
 mod memory;
 mod report;
 mod team;
 
 use std::pin::Pin;
-use std::sync::atomic::AtomicU64;
 pub use std::sync::atomic::Ordering;
 
+use cores::cores;
+pub(crate) use cores::{in_order, near_home};
 pub use gpu_language::hardware;
 pub use half::{bf16, f16};
 pub use memory::{load, load_ordered, parameter, store, update};
@@ -63,9 +65,6 @@ pub struct Thread {
     seat: team::Seat,
 }
 
-/// Takes the next piece of work, if any is left.
-type Next<'a> = &'a dyn Fn() -> Option<u64>;
-
 /// A launch, which every core takes its threads from.
 struct Launch(Thread);
 
@@ -100,13 +99,9 @@ pub unsafe fn run(
         Entry::Shares(run) => {
             let is_small = blocks <= SMALL_GRID && !code.has_nested_loops;
             let shares = if is_small { 1 } else { cores() * SHARES_PER_CORE };
-            in_order(shares, &|next| {
-                while let Some(share) = next() {
-                    // SAFETY: the caller vouches for the parameters, and the code needs no shared memory.
-                    unsafe {
-                        run(&Thread { block: [share as u32, 0, 0], grid_shape: [shares as u32, 1, 1], ..launch.0 })
-                    };
-                }
+            near_home(shares as usize, &|share| {
+                // SAFETY: the caller vouches for the parameters, and the code needs no shared memory.
+                unsafe { run(&Thread { block: [share as u32, 0, 0], grid_shape: [shares as u32, 1, 1], ..launch.0 }) };
             });
         }
         Entry::Threads(run) => in_order(blocks, &|next| {
@@ -168,24 +163,6 @@ impl Launch {
     fn shared_memory(&self, blocks: usize) -> Vec<u128> {
         vec![0; self.shared_units() * blocks]
     }
-}
-
-/// Runs `worker` on as many cores as can be of use. It takes numbers below `count` in rising order, as a GPU starts
-/// blocks, so a block may wait for an earlier one.
-pub(crate) fn in_order(count: u64, worker: &(dyn Fn(Next) + Sync)) {
-    let taken = AtomicU64::new(0);
-    let work = || worker(&|| Some(taken.fetch_add(1, Ordering::Relaxed)).filter(|index| *index < count));
-    if count <= 1 {
-        return work();
-    }
-    rayon_core::in_place_scope(|scope| {
-        (1..count.min(cores())).for_each(|_| scope.spawn(|_| work()));
-        work();
-    });
-}
-
-fn cores() -> u64 {
-    rayon_core::current_num_threads() as u64
 }
 
 fn volume(shape: [u32; 3]) -> u64 {

@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 use std::sync::Mutex;
 
+use crate::context::lock;
 use crate::memory::ALIGNMENT;
 use crate::{Error, Result};
 
@@ -78,10 +79,11 @@ pub(super) fn fill(destination: &mut [u8], word: &[u8]) {
 
 /// Gives each huge page of `bytes`, with its offset, to `work` on some core.
 fn by_pages<B: Send>(bytes: &mut [B], work: &(dyn Fn(usize, &mut [B]) + Sync)) {
-    let count = bytes.len().div_ceil(HUGE_PAGE) as u64;
-    let pages = Mutex::new(bytes.chunks_mut(HUGE_PAGE).enumerate());
-    let next = || pages.lock().expect("taking a page does not panic").next();
-    crate::host::in_order(count, &|_| std::iter::from_fn(next).for_each(|(index, page)| work(index * HUGE_PAGE, page)));
+    if bytes.len() <= HUGE_PAGE {
+        return work(0, bytes);
+    }
+    let pages: Vec<_> = bytes.chunks_mut(HUGE_PAGE).map(Mutex::new).collect();
+    crate::host::near_home(pages.len(), &|index| work(index * HUGE_PAGE, &mut lock(&pages[index])));
 }
 
 /// Makes the first touch of new memory cheaper, in each whole huge page that it covers.
