@@ -45,16 +45,20 @@ impl Case {
         };
         let (a, b, bias) =
             (coarse(self.batches[0] * rows * depth), coarse(self.batches[1] * depth * columns), coarse(columns));
-        let mut expected = self.product(&a.exact, &b.exact);
-        expected.iter_mut().zip(bias.exact.iter().cycle()).for_each(|(sum, bias)| *sum += bias);
-
-        let mut out = Data::poisoned(device, expected.len(), self.offset);
+        let sums = self.product(&a.exact, &b.exact);
+        let mut out = Data::poisoned(device, sums.len(), self.offset);
         let (a, b) = (matrix(&a, rows, depth, self.transposed[0]), matrix(&b, depth, columns, self.transposed[1]));
-        match plan {
-            Some(plan) => matmul_by::<K>(device, plan, a, b, &bias, &mut out),
-            None => matmul_with::<K>(device, a, b, &bias, &mut out),
-        }?;
-        out.assert_close(&expected, 1e-7 * depth as f64, (self, plan));
+        // Without a bias, tensor cores store their sums in another way.
+        for len in [columns, 0].into_iter().take(if columns % 8 == 0 { 2 } else { 1 }) {
+            let (biases, bias) =
+                (bias.exact[..len].iter().cycle().chain(std::iter::repeat(&0.0)), bias.as_view().slice(..len));
+            match plan {
+                Some(plan) => matmul_by::<K>(device, plan, a, b, bias, &mut out),
+                None => matmul_with::<K>(device, a, b, bias, &mut out),
+            }?;
+            let expected = Vec::from_iter(sums.iter().zip(biases).map(|(sum, bias)| sum + bias));
+            out.assert_close(&expected, 1e-7 * depth as f64, (self, plan, len));
+        }
         Ok(())
     }
 }
@@ -76,14 +80,14 @@ fn check_method<K: Kernels>(method: Method, without_gpu: &[Case]) {
                 return Ok(());
             }
             cases.extend(
-                [[264, 520, 328], [257, 131, 67], [1, 1, 1], [3, 5, 0], [40, 24, 1096]]
+                [[136, 264, 136], [257, 67, 35], [1, 1, 1], [3, 5, 0], [40, 24, 1096]]
                     .into_iter()
                     .flat_map(each_layout),
             );
             cases.extend([[70, 70], [1, 70], [70, 1]].map(|batches| Case {
                 batches,
                 offset: 1,
-                ..each_layout([33, 264, 40])[1]
+                ..each_layout([9, 264, 16])[1]
             }));
         }
         for case in cases {
@@ -103,6 +107,10 @@ fn by_multiply_adds() {
         let deep = Case::new([5, 8, 260], [false, true]);
         check_method::<F32>(method, &[&each_layout([side + 4, side - 3, 20])[..], &[BATCHED, deep]].concat());
     }
+}
+
+#[test]
+fn halves_by_multiply_adds() {
     check_method::<F16>(Method::Fma64, &[BATCHED]);
     check_method::<Bf16>(Method::Fma64, &each_layout([68, 12, 36]));
 }
@@ -119,10 +127,14 @@ fn by_warps() {
 
 #[test]
 fn by_warpgroups() {
-    check_method::<Bf16>(Method::Groups256, &[Case::new([200, 250, 24], [false, true])]);
     check_method::<Bf16>(Method::Groups64, &[Case::new([72, 120, 72], [true, false])]);
     check_method::<Tf32>(Method::Groups64, &[Case::new([70, 75, 20], [false, false])]);
     check_method::<F16>(Method::Groups64, &[BATCHED]);
+}
+
+#[test]
+fn by_wide_warpgroups() {
+    check_method::<Bf16>(Method::Groups256, &[Case::new([200, 248, 24], [false, true])]);
     check_method::<F16>(Method::Groups256, &[]);
     check_method::<Tf32>(Method::Groups256, &[]);
 }

@@ -81,14 +81,24 @@ where
         let (token, position) = (graph.scalar("token"), graph.scalar("position"));
         let (mut logits, mut likeliest) = (graph.output("logits", config.vocabulary)?, graph.output("likeliest", 1)?);
 
-        let tensor =
-            |name: &str| all.slice(tensors.iter().find(|it| it.name == name).expect("it is listed").range.clone());
+        let range = |name: &str| tensors.iter().find(|it| it.name == name).expect("it is listed").range.clone();
+        let tensor = |name: &str| all.slice(range(name));
         let pair = |name: &str| (tensor(&format!("{name}.weight")), tensor(&format!("{name}.bias")));
         let (mut x, mut place) = (graph.scratch(width)?, graph.scratch(1)?);
         start(graph, tensor("wte.weight"), tensor("wpe.weight"), token, position, &mut x, &mut place)?;
         for layer in 0..config.layers {
-            let is_last = layer + 1 == config.layers;
-            let following = if is_last { all.slice(..0) } else { pair(&format!("h.{}.attn.c_attn", layer + 1)).0 };
+            // Three of the layer's kernels fetch, between them, all the weights up to the next layer's first.
+            let end = |layer: usize, name: &str| match layer < config.layers {
+                true => range(&format!("h.{layer}.{name}.bias")).end,
+                false => all.len(),
+            };
+            let ends = [
+                end(layer, "attn.c_attn"),
+                end(layer, "mlp.c_fc"),
+                end(layer, "mlp.c_proj"),
+                end(layer + 1, "attn.c_attn"),
+            ];
+            let upcoming = [0, 1, 2].map(|part| all.slice(ends[part]..ends[part + 1]));
             let pair = |name: &str| pair(&format!("h.{layer}.{name}"));
             let dense = |name: &str| Projection::new(pair(name).0).bias(pair(name).1);
             let normalized = |name: &str, norm: &str| dense(name).after_layer_norm(pair(norm).0, pair(norm).1, epsilon);
@@ -101,11 +111,11 @@ where
                     (graph.state("keys", config.context * width)?, graph.state("values", config.context * width)?);
                 let (heads, mut attended) =
                     (Heads { count: config.heads, size: width / config.heads }, graph.scratch(width)?);
-                let token = project(normalized("attn.c_attn", "ln_1").prefetch(pair("mlp.c_fc").0), &x, 3 * width)?;
+                let token = project(normalized("attn.c_attn", "ln_1").prefetch(upcoming[0]), &x, 3 * width)?;
                 attend(graph, heads, token, &place, keys, values, &mut attended)?;
-                let merge = dense("attn.c_proj").residual(x.as_view()).prefetch(pair("mlp.c_proj").0);
+                let merge = dense("attn.c_proj").residual(x.as_view()).prefetch(upcoming[1]);
                 let x = project(merge, &attended, width)?;
-                let widen = normalized("mlp.c_fc", "ln_2").finish(Finish::GeluTanh).prefetch(following);
+                let widen = normalized("mlp.c_fc", "ln_2").finish(Finish::GeluTanh).prefetch(upcoming[2]);
                 let hidden = project(widen, &x, 4 * width)?;
                 project(dense("mlp.c_proj").residual(x.as_view()), &hidden, width)
             })?;

@@ -118,37 +118,58 @@ mod device {
             count: usize,
             corner: impl Fn(u32) -> [u32; 2],
         ) {
-            // The loop stays rolled, so that a kernel holds the epilogue once. Only the choice of registers is
-            // unrolled.
-            #[unroll(1)]
-            for turn in 0..2 * count {
+            let (row, column) = (warp::lane() as u32 / 4, warp::lane() as u32 % 4 * 8);
+            let (packets, size) = (self.job.columns / 8, self.job.rows as usize * self.job.columns as usize / 8);
+            let is_aligned = self.job.columns.is_multiple_of(8) & masked::is_whole::<8, T>(self.out) & (size < 1 << 31);
+            if is_aligned & (self.job.splits == 1) & E::is_identity(self.extra) {
+                let mut out = masked::PacketsMut::<T, 8>::new(self.out, part.batch as usize * size, size as u32);
                 #[unroll]
                 for piece in 0..count {
-                    if turn == 2 * piece {
-                        warp::sync();
-                        staging.write(0, sums(piece, 0));
-                        staging.write(16, sums(piece, 1));
-                        warp::sync();
+                    staging.replace([sums(piece, 0), sums(piece, 1)]);
+                    let [top, left] = corner(piece as u32);
+                    for row in [row, row + 8] {
+                        let (down, across) = (part.row + top + row, (part.column + left + column) / 8);
+                        let index = if (down < self.job.rows) & (across < packets) {
+                            down * packets + across
+                        } else {
+                            u32::MAX
+                        };
+                        out.set(index, staging.read(row, column).map(T::round_from));
                     }
                 }
-                let (row, column) = (turn % 2 * 8 + warp::lane() / 4, warp::lane() % 4 * 8);
-                let [top, left] = corner(turn as u32 / 2);
-                let pairs = [0, 1, 2, 3].map(|pair| staging.0[row][column / 2 + pair].0);
-                self.store::<E, 8>(
-                    part,
-                    [top + row as u32, left + column as u32],
-                    std::array::from_fn(|i| pairs[i / 2][i % 2]),
-                );
+                return;
+            }
+            // This loop stays rolled, so that a kernel holds the epilogue once. Only the choice of registers is not.
+            #[unroll(1)]
+            for turn in 0..2 * count as u32 {
+                if turn % 2 == 0 {
+                    #[unroll]
+                    for piece in 0..count {
+                        if turn == 2 * piece as u32 {
+                            staging.replace([sums(piece, 0), sums(piece, 1)]);
+                        }
+                    }
+                }
+                let ([top, left], row) = (corner(turn / 2), turn % 2 * 8 + row);
+                self.store::<E, 8>(part, [top + row, left + column], staging.read(row, column));
             }
         }
     }
 
     impl Staging {
-        fn write(&mut self, left: usize, sums: tensor::Sums) {
-            for pair in 0..4 {
-                let (row, column) = tensor::Sums::position(2 * pair);
-                self.0[row][(left + column) / 2] = Pair([sums.0[2 * pair], sums.0[2 * pair + 1]]);
+        fn replace(&mut self, halves: [tensor::Sums; 2]) {
+            warp::sync();
+            #[unroll]
+            for pair in 0..8 {
+                let (sums, (row, column)) = (halves[pair / 4].0, tensor::Sums::position(pair % 4 * 2));
+                self.0[row][pair / 4 * 8 + column / 2] = Pair([sums[pair % 4 * 2], sums[pair % 4 * 2 + 1]]);
             }
+            warp::sync();
+        }
+
+        fn read(&self, row: u32, column: u32) -> [f32; 8] {
+            let pairs = [0, 1, 2, 3].map(|pair| self.0[row as usize][column as usize / 2 + pair].0);
+            std::array::from_fn(|i| pairs[i / 2][i % 2])
         }
     }
 }
