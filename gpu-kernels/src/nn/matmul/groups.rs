@@ -30,9 +30,10 @@ pub fn multiply<T: Real + tensor::Operand, E: Epilogue<T>, const TILES: usize, c
     // SAFETY: the pipeline is used as it says, between two barriers of the cluster, and each warp has its own room.
     unsafe {
         pipeline.initialize();
-        if me >= 8 {
-            let room = &mut rooms[2 * block::index() + me % 2];
-            let map = tensor::TensorMap::new(if me == 8 { a } else { b }, room);
+        let room = &mut rooms[2 * block::index() + me % 2];
+        let map = if me >= 8 { Some(tensor::TensorMap::new(if me == 8 { a } else { b }, room)) } else { None };
+        tensor::meet();
+        if let Some(map) = map {
             for_each_part::<TILES>(job, |part| pipeline.fetch(&mut turn, &map, me == 8, job, part));
         } else {
             let (mut output, staging) = (Output { job, extra, partials, out }, &mut shared::<[Staging; 8]>()[me]);
@@ -71,13 +72,12 @@ mod device {
 
     impl<T: tensor::Operand, const TILES: usize, const STAGES: usize> Pipeline<T, TILES, STAGES> {
         /// # Safety
-        /// The whole cluster calls this, once.
+        /// The whole cluster calls this once, and then meets.
         pub unsafe fn initialize(&self) {
             if let Some((filled, emptied)) = self.filled.get(thread::index()).zip(self.emptied.get(thread::index())) {
-                // SAFETY: each has one thread, and the barrier follows.
+                // SAFETY: each has one thread, and the meeting follows.
                 unsafe { (filled.initialize(2), emptied.initialize(16)) };
             }
-            tensor::meet();
         }
 
         /// # Safety

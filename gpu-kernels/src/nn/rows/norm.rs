@@ -65,7 +65,7 @@ fn normalize_rows<T: Real, const STRETCHES: bool>(
     epsilon: f32,
     out: &mut [T],
 ) {
-    Team::<STRETCHES>::new(rows).run(Norm { gain, shift, epsilon }, x, out);
+    Team::<STRETCHES>::new(rows).run(Norm::new(gain, shift, epsilon), x, out);
 }
 
 #[kernel(
@@ -79,7 +79,7 @@ fn normalize_wide_rows<T: Real, const STRETCHES: bool>(
     epsilon: f32,
     out: &mut [T],
 ) {
-    Team::<STRETCHES>::new(rows).run(Norm { gain, shift, epsilon }, x, out);
+    Team::<STRETCHES>::new(rows).run(Norm::new(gain, shift, epsilon), x, out);
 }
 
 #[device]
@@ -91,9 +91,9 @@ mod device {
 
     /// Layer norm, or RMS norm if `shift` is empty.
     pub struct Norm<'a, T> {
-        pub gain: &'a [T],
-        pub shift: &'a [T],
-        pub epsilon: f32,
+        gain: &'a [T],
+        shift: &'a [T],
+        epsilon: f32,
     }
 
     #[derive(Clone, Copy)]
@@ -103,6 +103,18 @@ mod device {
         mean: f32,
         /// The sum of the squared distances from the mean.
         spread: f32,
+    }
+
+    impl<'a, T> Norm<'a, T> {
+        /// The first blocks ask for `gain` and `shift`, which would otherwise start from memory after the rows.
+        pub fn new(gain: &'a [T], shift: &'a [T], epsilon: f32) -> Self {
+            let start = block::position().x * 4096;
+            if start < gain.len() && thread::index() == 0 {
+                masked::prefetch(gain, start, 4096);
+                masked::prefetch(shift, start, 4096);
+            }
+            Self { gain, shift, epsilon }
+        }
     }
 
     impl<T: Real> RowOperation for Norm<'_, T> {
