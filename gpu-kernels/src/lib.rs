@@ -42,6 +42,8 @@ macro_rules! each_word {
     };
 }
 
+#[doc(hidden)]
+pub mod ahead;
 mod arrival;
 mod check;
 pub mod convert;

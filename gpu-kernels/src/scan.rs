@@ -6,6 +6,7 @@
 use gpu_runtime::Result;
 use gpu_runtime::prelude::*;
 
+use crate::ahead::fetch_ahead;
 use crate::check;
 use crate::operator::{Accumulator, Operator, Sum};
 use crate::relay::{self, Relay, THREADS};
@@ -87,7 +88,7 @@ macro_rules! compile_scan {
                     let counters = $crate::scan::counters::<$accumulator>(x.len(), out.len(), RUN)?;
                     launcher.with_counters(counters, |counters| {
                         // SAFETY: `counters` takes only `Pod`, and `WORDS` is made from its size.
-                        unsafe { scan(launcher, x, is_inclusive, counters, out) }
+                        unsafe { scan(launcher, x, is_inclusive, $crate::ahead::distance(launcher), counters, out) }
                     })
                 }
             }
@@ -115,6 +116,7 @@ pub fn counters<A: Pod>(len: usize, out: usize, run: usize) -> Result<usize> {
 pub unsafe fn scan_tiles<T: Copy, A: Accumulator<T>, O: Operator<A>, const RUN: usize, const WORDS: usize>(
     x: &[T],
     is_inclusive: bool,
+    ahead: usize,
     counters: &[Atomic<u64>],
     out: &mut [T],
 ) {
@@ -123,6 +125,7 @@ pub unsafe fn scan_tiles<T: Copy, A: Accumulator<T>, O: Operator<A>, const RUN: 
         let relay = Relay::<WORDS>::join(counters, tiles);
         let start = (relay.tile * relay::WARPS + warp::index()) * ROWS * stride + warp::lane() * RUN;
         let mut rows = wide::load_rows::<RUN, ROWS, T>(x, start, stride, A::narrow(O::IDENTITY));
+        fetch_ahead(x, relay.tile * THREADS * ROWS * RUN, THREADS * ROWS * RUN, ahead);
 
         let (mut in_warp, mut of_warp) = ([O::IDENTITY; ROWS], O::IDENTITY);
         for row in 0..ROWS {

@@ -5,6 +5,7 @@
 use gpu_runtime::prelude::*;
 use gpu_runtime::{Instance, Result};
 
+use crate::ahead::{self, fetch_ahead};
 use crate::check;
 use crate::key::{Bits, Key};
 use crate::operator::{Between, Function, Sum};
@@ -98,7 +99,7 @@ macro_rules! compile_select {
             use $crate::runtime::{Launcher, Result, View, ViewMut, device, instantiate};
 
             #[device]
-            const HELD: usize = 32usize.div_ceil(size_of::<$element>().div_ceil(4));
+            const HELD: usize = 44usize.div_ceil(size_of::<$element>().div_ceil(4));
             instantiate!(select = $crate::select::split_tiles::<$element, $predicate, HELD>);
 
             impl $crate::select::Selects<$element> for $predicate {
@@ -112,7 +113,7 @@ macro_rules! compile_select {
                     [selected, rejected]: [ViewMut<'_, $element>; 2],
                     count: ViewMut<'_, u64>,
                 ) -> Result<()> {
-                    select(launcher, self, x, counters, selected, rejected, count)
+                    select(launcher, self, x, $crate::ahead::distance(launcher), counters, selected, rejected, count)
                 }
             }
         };
@@ -158,7 +159,9 @@ where
         count: ViewMut<'_, u64>,
     ) -> Result<()> {
         let counters = counters("unique", x.len(), HELD_FOR_RUNS, firsts.len(), count.len())?;
-        launcher.with_counters(counters, |counters| find_heads::<W>(launcher, x, counters, firsts, starts, count))
+        launcher.with_counters(counters, |counters| {
+            find_heads::<W>(launcher, x, ahead::distance(launcher), counters, firsts, starts, count)
+        })
     }
 }
 
@@ -192,6 +195,7 @@ fn tiles(len: usize, held: usize) -> usize {
 pub fn split_tiles<T: Copy, P: Function<T, Output = bool>, const HELD: usize>(
     predicate: P,
     x: &[T],
+    ahead: usize,
     counters: &[Atomic<u64>],
     selected: &mut [T],
     rejected: &mut [T],
@@ -199,7 +203,7 @@ pub fn split_tiles<T: Copy, P: Function<T, Output = bool>, const HELD: usize>(
 ) {
     let has_others = !rejected.is_empty();
     let examine = |_, element: T| (predicate.call(element), element);
-    compact::<T, T, HELD>(x, counters, count, has_others, examine, |share| {
+    compact::<T, T, HELD>(x, ahead, counters, count, has_others, examine, |share| {
         let to = &mut selected[share.before..][..share.kept.len()];
         for i in lanes(to.len()) {
             to[i] = share.kept[i];
@@ -214,9 +218,16 @@ pub fn split_tiles<T: Copy, P: Function<T, Output = bool>, const HELD: usize>(
 
 #[doc(hidden)]
 #[kernel(block = THREADS)]
-pub fn find_heads<W: Bits>(x: &[W], counters: &[Atomic<u64>], firsts: &mut [W], starts: &mut [u64], count: &mut [u64]) {
+pub fn find_heads<W: Bits>(
+    x: &[W],
+    ahead: usize,
+    counters: &[Atomic<u64>],
+    firsts: &mut [W],
+    starts: &mut [u64],
+    count: &mut [u64],
+) {
     let examine = |index: usize, key: W| (x.get(index.wrapping_sub(1)).copied() != Some(key), index as u16);
-    compact::<W, u16, HELD_FOR_RUNS>(x, counters, count, false, examine, |share| {
+    compact::<W, u16, HELD_FOR_RUNS>(x, ahead, counters, count, false, examine, |share| {
         for i in lanes(share.kept.len()) {
             let index = share.start + share.kept[i].wrapping_sub(share.start as u16) as usize;
             firsts[share.before + i] = x[index];
@@ -251,6 +262,7 @@ struct Share<'a, S> {
 #[device]
 fn compact<T: Copy, S: Copy, const HELD: usize>(
     x: &[T],
+    ahead: usize,
     counters: &[Atomic<u64>],
     count: &mut [u64],
     wants_others: bool,
@@ -266,6 +278,7 @@ fn compact<T: Copy, S: Copy, const HELD: usize>(
         // SAFETY: launchers take only `Pod`, and a note is an element or a number.
         let (padding, nothing): (T, S) = unsafe { (std::mem::zeroed(), std::mem::zeroed()) };
         let held = wide::load_rows::<1, HELD, T>(x, start + warp::lane(), warp::SIZE, padding);
+        fetch_ahead(x, relay.tile * THREADS * HELD, THREADS * HELD, ahead);
         let mut kept = 0;
         #[unroll]
         for (item, [element]) in held.into_iter().enumerate() {

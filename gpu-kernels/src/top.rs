@@ -37,7 +37,7 @@ fn leading<K: SortKey<Word: Leads>>(
     launcher: impl Launcher,
     way: Sort,
     keys: View<'_, K>,
-    best: impl AsViewMut<K>,
+    mut best: impl AsViewMut<K>,
     positions: impl AsViewMut<u32>,
 ) -> Result<()> {
     let k = best.as_view().len();
@@ -74,8 +74,18 @@ fn leading<K: SortKey<Word: Leads>>(
     } else {
         way.with_positions(launcher, keys, &mut sorted, &mut origins)?;
     }
-    launcher.copy(sorted.slice(..k), best)?;
-    launcher.copy(origins.slice(..k), positions)
+    copy_both(launcher, sorted.slice(..k).cast(), &origins, best.as_view_mut().cast(), positions)
+}
+
+/// One launch is quicker than two copies.
+#[kernel]
+fn copy_both(keys: &[u8], origins: &[u32], best: &mut [u8], positions: &mut [u32]) {
+    for i in grid(best.len()) {
+        best[i] = keys[i];
+    }
+    for i in grid(positions.len()) {
+        positions[i] = origins[i];
+    }
 }
 
 #[doc(hidden)]
@@ -140,6 +150,7 @@ each_word!(compile);
 pub fn first_of_chunks<W: Bits>(keys: &[W], order: Order<W>, chunk: usize, firsts: &mut [W]) {
     for index in warps(firsts.len()) {
         let (part, mut first) = (&keys[index * chunk..keys.len().min((index + 1) * chunk)], W::ONES);
+        #[unroll(8)]
         for i in lanes(part.len()) {
             first = first.min(order.encode(part[i]));
         }

@@ -66,7 +66,7 @@ fn other_widths_are_scanned() {
 #[test]
 fn selections_keep_their_order() {
     on_each_device(|device| {
-        for len in sizes(device, &EVERYWHERE[..5], &ON_GPU) {
+        for len in sizes(device, &[0, 1, 44 * 256 - 1, 44 * 256, 44 * 256 + 1], &ON_GPU) {
             let values = random(len, |rng| if rng.u8(..) == 0 { f32::NAN } else { rng.f32() - 0.5 });
             let (x, between) = (upload_shifted(device, &values)?, Between { low: -0.25, high: 0.125 });
             let (passed, others): (Vec<f32>, _) = values.iter().partition(|it| (-0.25..0.125).contains(*it));

@@ -13,7 +13,7 @@ mod device {
     pub const COUNT_BITS: u32 = 30;
 
     /// The tiles that one look back covers, since dozens are under way at once. As many rows of padding come first.
-    pub const WINDOW: usize = 8;
+    pub const WINDOW: usize = 4;
 
     /// The view of the thread that looks after one digit.
     ///

@@ -14,7 +14,7 @@ const ITEMS: usize = 8;
 #[device]
 pub(super) const TILE: usize = WARPS * 32 * ITEMS;
 
-/// The searches that a thread has in flight, and the runs that are merged at once where there are many rows.
+/// The runs that are merged at once where there are many rows.
 #[device]
 const WAYS: usize = 4;
 
@@ -117,28 +117,43 @@ pub fn merge_runs<W: Bits>(
         let (at, first) = ((col % span) as u32, col - col % span);
         let (start, len) = (row * cols + first, span.min(cols - first) as u32);
         let (group, own) = (&keys[start..start + len as usize], at >> run_bits << run_bits);
-        let (key, one) = (group[at as usize], !(W::ONES << 1));
-        let mut place = at - own;
-        for batch in 0..len.div_ceil(run * WAYS as u32) {
-            let starts: [u32; WAYS] = std::array::from_fn(|way| (batch * WAYS as u32 + way as u32) << run_bits);
-            // Equal keys go first only from earlier runs.
-            let limits = starts.map(|start| if start < own { key } else { key.max(one) - one });
-            let mut found = starts;
-            for halving in 1..=run_bits + 1 {
-                let step = (run >> halving).max(1);
-                for way in 0..WAYS {
-                    if group.get((found[way] + step - 1) as usize).copied().unwrap_or(W::ONES) <= limits[way] {
-                        found[way] += step;
-                    }
-                }
-            }
-            for way in (0..WAYS).filter(|way| starts[*way] < own || (starts[*way] > own && key >= one)) {
-                place += found[way].min(len).saturating_sub(starts[way]);
-            }
-        }
+        let key = group[at as usize];
+        let in_others = if len > WAYS as u32 * run {
+            before_in_other_runs::<W, 8>(group, key, own, run_bits)
+        } else {
+            before_in_other_runs::<W, WAYS>(group, key, own, run_bits)
+        };
+        let place = at - own + in_others;
         merged[start + place as usize] = decoding.decode(key);
         if !moved.is_empty() {
             moved[start + place as usize] = values[start + at as usize];
         }
     }
+}
+
+/// The keys that go before `key` in all runs but the one that starts at `own`. It has `SEARCHES` in flight at a time.
+#[device]
+fn before_in_other_runs<W: Bits, const SEARCHES: usize>(group: &[W], key: W, own: u32, run_bits: u32) -> u32 {
+    let (len, run, one, mut before) = (group.len() as u32, 1u32 << run_bits, !(W::ONES << 1), 0);
+    let last = len.max(1) - 1;
+    for batch in 0..len.div_ceil(run * SEARCHES as u32) {
+        let starts: [u32; SEARCHES] = std::array::from_fn(|way| (batch * SEARCHES as u32 + way as u32) << run_bits);
+        // Equal keys go first only from earlier runs.
+        let limits = starts.map(|start| if start < own { key } else { key.max(one) - one });
+        let mut found = starts;
+        #[unroll(1)]
+        for halving in 1..=run_bits + 1 {
+            let step = (run >> halving).max(1);
+            for way in 0..SEARCHES {
+                // Past the end the last key stands in, and the count is cut back below.
+                if group[(found[way] + step - 1).min(last) as usize] <= limits[way] {
+                    found[way] += step;
+                }
+            }
+        }
+        for way in (0..SEARCHES).filter(|way| starts[*way] < own || (starts[*way] > own && key >= one)) {
+            before += found[way].min(len).saturating_sub(starts[way]);
+        }
+    }
+    before
 }

@@ -5,6 +5,7 @@ use gpu_runtime::prelude::*;
 use super::chain::Chain;
 use super::places::{Places, RADIX, first_held, hold};
 use super::plan::{EXACT, ROUGH};
+use crate::ahead::fetch_ahead;
 use crate::key::{Bits, Order};
 
 #[device]
@@ -38,6 +39,7 @@ pub fn sweep<W: Bits, const ITEMS: usize, const VALUES: usize>(
     values: &[u32],
     order: Order<W>,
     pass: Pass,
+    ahead: usize,
     plan: &[u32],
     starts: &[u64],
     counts: &[Atomic<u32>],
@@ -78,6 +80,10 @@ pub fn sweep<W: Bits, const ITEMS: usize, const VALUES: usize>(
         let first = tile as usize * staged.len();
         let len = (from.len() - first).min(staged.len());
         let held = hold::<W, ITEMS>(from, first, order.decode(W::ONES)).map(|key| order.encode(key));
+        fetch_ahead(from, first, staged.len(), ahead);
+        if VALUES > 0 {
+            fetch_ahead(from_values, first, staged.len(), ahead);
+        }
         let places = Places::<WARPS>::new();
         held.iter().for_each(|key| places.count(key.digit(place)));
         let total = places.total();

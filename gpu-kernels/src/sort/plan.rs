@@ -20,8 +20,10 @@ mod words {
 
     /// With more digits than this, a rough sort saves too little.
     pub const MOST_ROUGH: usize = 5;
-    /// Settling this many keys that a rough sort has left tied costs about as much as another pass.
-    pub const TIES_EXPECTED: f32 = 5.0;
+    /// Settling each key among this many ties costs less than another pass would save.
+    pub const TIES_WANTED: f32 = 0.5;
+    /// With more than this many, the exact passes are quicker.
+    pub const TIES_BORNE: f32 = 5.0;
     /// Settling gives up on more ties than this, unless they are in order already.
     pub const MOST_TIES: usize = 64;
 }
@@ -82,12 +84,12 @@ pub fn survey<W: Bits>(
         let (mut varying, mut rough, mut ties) = (0u32, 0u32, keys.len() as f32);
         for place in (0..digits).rev().filter(|place| collisions[*place] < 2.0) {
             varying |= 1 << place;
-            if ties > TIES_EXPECTED {
+            if ties > TIES_WANTED && (rough.count_ones() as usize) < MOST_ROUGH {
                 (rough, ties) = (rough | 1 << place, ties * collisions[place]);
             }
         }
         let passes = rough.count_ones();
-        let pays = digits > MOST_ROUGH && passes as usize <= MOST_ROUGH && passes + 1 < varying.count_ones();
+        let pays = digits > MOST_ROUGH && ties <= TIES_BORNE && passes + 1 < varying.count_ones();
         // Equal keys still have to be copied.
         (plan[ROUGH], plan[EXACT], plan[VARYING]) =
             if pays { (rough, 0, varying) } else { (0, varying.max(1), varying) };
@@ -100,6 +102,7 @@ pub fn settle<W: Bits>(
     keys: &[W],
     values: &[u32],
     order: Order<W>,
+    ahead: usize,
     plan: &[Atomic<u32>],
     sorted: &mut [W],
     moved: &mut [u32],
@@ -110,10 +113,14 @@ pub fn settle<W: Bits>(
     }
     let (sorted_bits, mut has_failed) = (W::ONES << (8 * rough.trailing_zeros()), false);
     for i in grid(keys.len()) {
+        if i.is_multiple_of(block::size()) {
+            masked::prefetch(keys, i + ahead / size_of::<W>(), block::size() as u32);
+        }
         let (key, flips) = (keys[i], order.flips(keys[i]));
         let tied =
             |at: usize| keys.get(at).filter(|other| (**other ^ key) & sorted_bits == !W::ONES).map(|it| *it ^ flips);
-        let (mut ties, mut shift, mut distance) = (0, 0i32, 1);
+        let is_in_long_run = tied(i + 1).is_some() && tied(i + MOST_TIES).is_some();
+        let (mut ties, mut shift, mut distance) = (if is_in_long_run { MOST_TIES } else { 0 }, 0i32, 1);
         while ties < MOST_TIES {
             let (earlier, later) = (tied(i.wrapping_sub(distance)), tied(i + distance));
             if earlier.is_none() & later.is_none() {

@@ -33,6 +33,7 @@ where
     let (digits, tile) = (size_of::<W>(), WARPS * 32 * ITEMS);
     let (tiles, portion) = (keys.len().div_ceil(tile), portion / tile);
     let rough = if digits > MOST_ROUGH { MOST_ROUGH } else { 0 };
+    let ahead = crate::ahead::distance(launcher);
     let multiprocessors = launcher.capabilities().multiprocessors;
 
     let (mut spare_keys, mut spare_values) = (launcher.scratch(keys.len())?, launcher.scratch(moved.len())?);
@@ -57,8 +58,8 @@ where
     let sweepers = launcher.with_shape(Shape::grid(tiles.min(6 * multiprocessors)));
     for launch in 0..rough + digits {
         if launch == rough && rough > 0 {
-            let settlers = launcher.with_shape(Shape::grid(keys.len().div_ceil(256).min(16 * multiprocessors)));
-            settle::<W>(settlers, &spare_keys, &spare_values, order, &mut plan, &mut sorted, &mut moved)?;
+            let settlers = launcher.with_shape(Shape::grid(keys.len().div_ceil(256).min(8 * multiprocessors)));
+            settle::<W>(settlers, &spare_keys, &spare_values, order, ahead, &mut plan, &mut sorted, &mut moved)?;
         }
         let number = launch.checked_sub(rough).unwrap_or(launch) as u32;
         let pass = Pass { is_rough: (launch < rough).into(), number, portion: portion as u32 };
@@ -69,6 +70,7 @@ where
             values,
             order,
             pass,
+            ahead,
             &plan,
             &starts,
             &mut counts,
