@@ -137,7 +137,8 @@ fn large_inputs_of_every_shape() -> Result<()> {
         check(&gpu, &keys, keys.len(), f64::total_cmp)?;
         check(&gpu, &Vec::from_iter(keys.iter().map(|key| *key as f32)), keys.len(), f32::total_cmp)?;
     }
-    Ok(())
+    // Enough for large tiles.
+    check_keys(&gpu, &random_bits(1 << 22), 1 << 22, u64::cmp)
 }
 
 #[test]

@@ -200,31 +200,41 @@ where
     }
 }
 
-/// Each width, with the keys that a thread holds in a pass: alone, and with values.
+/// Larger tiles write longer runs, where there are enough of them to go round. Turing lacks the shared memory.
+fn suits_large_tiles(launcher: impl Launcher, keys: usize) -> bool {
+    static LAB: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| std::env::var("LARGE").is_ok());
+    keys >= 1 << 22 && launcher.capabilities().sm != 75 && *LAB
+}
+
+/// Each width, with the keys that a thread holds in a pass: alone, and with values. `large` adds tiles of 64 KiB.
 macro_rules! compile {
-    ($word:ty: $alone:literal, $paired:literal) => {
+    ($word:ty: $alone:literal, $paired:literal $(, large: $values:literal)?) => {
         instantiate!(count_in_row::<$word>);
         instantiate!(count_in_rows::<$word>);
         instantiate!(merge::sort_tiles::<$word>);
         instantiate!(merge::merge_runs::<$word>);
         instantiate!(plan::survey::<$word>);
         instantiate!(plan::settle::<$word>);
-        instantiate!(sweep::<$word, $alone, 0>);
-        instantiate!(sweep::<$word, $paired, 1>);
+        instantiate!(sweep::<$word, 8, $alone, 0>);
+        instantiate!(sweep::<$word, 8, $paired, 1>);
+        $(instantiate!(sweep::<$word, 16, 16, $values>);)?
 
         impl Sorts for $word {
             fn sort(launcher: impl Launcher, job: Job<'_, Self>, cols: usize) -> Result<()> {
                 by_size(launcher, job, cols, |job| match job.moved.is_empty() {
-                    true => radix::sort::<Self, $alone, 0>(launcher, job, radix::PORTION),
-                    false => radix::sort::<Self, $paired, 1>(launcher, job, radix::PORTION),
+                    $(is_alone if is_alone == ($values == 0) && suits_large_tiles(launcher, cols) => {
+                        radix::sort::<Self, 16, 16, $values>(launcher, job, radix::PORTION)
+                    })?
+                    true => radix::sort::<Self, 8, $alone, 0>(launcher, job, radix::PORTION),
+                    false => radix::sort::<Self, 8, $paired, 1>(launcher, job, radix::PORTION),
                 })
             }
         }
     };
 }
 
-compile!(u32: 32, 24);
-compile!(u64: 24, 16);
+compile!(u32: 32, 24, large: 1);
+compile!(u64: 24, 16, large: 0);
 #[cfg(feature = "narrow")]
 compile!(u16: 32, 32);
 #[cfg(feature = "narrow")]

@@ -8,9 +8,6 @@ use super::plan::{EXACT, ROUGH};
 use crate::ahead::fetch_ahead;
 use crate::key::{Bits, Order};
 
-#[device]
-pub(super) const WARPS: usize = 8;
-
 /// The places that a thread asks for before it waits for any.
 #[device]
 const BATCH: usize = 8;
@@ -33,8 +30,8 @@ unsafe impl Zeroable for Pass {}
 unsafe impl Pod for Pass {}
 
 /// `VALUES` is 1 for pairs and 0 for keys alone. `handover` has the next tile's number, and then the chain's carries.
-#[kernel(block = WARPS * 32, resident = 3)]
-pub fn sweep<W: Bits, const ITEMS: usize, const VALUES: usize>(
+#[kernel(block = WARPS * 32, resident = if WARPS > 8 { 2 } else { 3 })]
+pub fn sweep<W: Bits, const WARPS: usize, const ITEMS: usize, const VALUES: usize>(
     keys: &[W],
     values: &[u32],
     order: Order<W>,

@@ -9,7 +9,7 @@ use gpu_runtime::{Instance, Result};
 
 use super::Job;
 use super::chain::{COUNT_BITS, WINDOW};
-use super::pass::{Pass, WARPS, sweep};
+use super::pass::{Pass, sweep};
 use super::places::RADIX;
 use super::plan::{MOST_ROUGH, PLAN_WORDS, settle, survey};
 use crate::key::Bits;
@@ -20,7 +20,7 @@ const SURVEYED_BY_BLOCK: usize = 1 << 14;
 /// The most keys that a running count can hold.
 pub(super) const PORTION: usize = (1 << COUNT_BITS) - 1;
 
-pub(super) fn sort<W: Bits + Pod, const ITEMS: usize, const VALUES: usize>(
+pub(super) fn sort<W: Bits + Pod, const WARPS: usize, const ITEMS: usize, const VALUES: usize>(
     launcher: impl Launcher,
     Job { keys, values, order, mut sorted, mut moved }: Job<'_, W>,
     portion: usize,
@@ -28,7 +28,7 @@ pub(super) fn sort<W: Bits + Pod, const ITEMS: usize, const VALUES: usize>(
 where
     survey<W>: Instance,
     settle<W>: Instance,
-    sweep<W, ITEMS, VALUES>: Instance,
+    sweep<W, WARPS, ITEMS, VALUES>: Instance,
 {
     let (digits, tile) = (size_of::<W>(), WARPS * 32 * ITEMS);
     let (tiles, portion) = (keys.len().div_ceil(tile), portion / tile);
@@ -64,7 +64,7 @@ where
         let number = launch.checked_sub(rough).unwrap_or(launch) as u32;
         let pass = Pass { is_rough: (launch < rough).into(), number, portion: portion as u32 };
         let handover = handovers.slice_mut(launch * of_pass..(launch + 1) * of_pass);
-        sweep::<W, ITEMS, VALUES>(
+        sweep::<W, WARPS, ITEMS, VALUES>(
             sweepers,
             keys,
             values,
@@ -100,7 +100,7 @@ mod tests {
             let (values, moved) = nothing.split_at_mut(0);
             let (keys, values) = (uploaded.as_view(), values.as_view());
             let job = Job { keys, values, order: u32::ASCENDING, sorted: sorted.as_view_mut(), moved };
-            sort::<u32, 32, 0>(&device, job, tiles * WARPS * 32 * 32)?;
+            sort::<u32, 8, 32, 0>(&device, job, tiles * 8 * 32 * 32)?;
             assert!(sorted.to_vec()? == expected);
         }
         Ok(())
