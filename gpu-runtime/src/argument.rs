@@ -10,6 +10,9 @@ use crate::kernel::NoGrid;
 use crate::memory::{PinId, Region};
 use crate::view::{View, ViewMut};
 
+/// Why a call refuses a [`Value::ScalarPin`].
+pub(crate) const PIN_WITHOUT_VALUE: &str = "is a graph's scalar, which has no value outside its graph";
+
 /// One argument of a launch or of [`Graph::run`](crate::Graph::run).
 pub struct Argument<'a> {
     pub(crate) value: Value<'a>,

@@ -7,7 +7,7 @@ use crate::function::{Body, Function};
 use crate::kernel::{Code, Kernel, Site, Variant};
 use crate::program::Program;
 use crate::source::{JitOptions, Source};
-use crate::{DeviceKind, Error, Result, cuda, dump, immediate};
+use crate::{DeviceKind, Error, Result, cuda, dump, immediate, trace};
 
 pub(crate) static CPU: Context = Context::new(DeviceKind::Cpu, None);
 pub(crate) static SIMULATOR: Context = Context::new(DeviceKind::Simulator, None);
@@ -89,6 +89,7 @@ impl Context {
     }
 
     fn load(&'static self, kernel: &'static Kernel) -> Result<Function> {
+        let _span = trace::load(kernel.name);
         dump::write_if_asked(kernel)?;
         let (body, capacity) = match &kernel.host {
             Some(code) if self.kind == DeviceKind::Cpu => (Body::Host(code), immediate::CAPACITY),

@@ -86,6 +86,13 @@ pub enum Error {
         /// The text of that.
         message: String,
     },
+    /// A call into another library returned an error, or panicked.
+    ExternalFailed {
+        /// The name that the call was given.
+        name: String,
+        /// The text of that.
+        message: String,
+    },
     /// Something went wrong in one node of a graph.
     InNode {
         /// The graph's name and the node's path, joined by `/`.
@@ -152,6 +159,11 @@ impl Error {
         }
     }
 
+    #[cfg(any(feature = "dlpack", feature = "ndarray"))]
+    pub(crate) fn bad_shape(callee: &str, shape: &[usize], len: usize) -> Self {
+        Self::bad_argument(callee, "shape", format!("is {shape:?}, which is no shape of {len} elements"))
+    }
+
     pub(crate) fn bad_launch(kernel: &str, reason: impl Into<String>) -> Self {
         Self::BadLaunch { kernel: kernel.into(), reason: reason.into() }
     }
@@ -195,6 +207,7 @@ impl fmt::Display for Error {
                 write!(f, "kernel `{kernel}` failed at {file}:{line}: {message}")
             }
             Self::HostFailed { message } => write!(f, "the host function failed: {message}"),
+            Self::ExternalFailed { name, message } => write!(f, "the call of `{name}` failed: {message}"),
             Self::InNode { path, error } => write!(f, "in node `{path}`: {error}"),
             Self::Simulator { kernel, fault } => write!(f, "the simulator stopped kernel `{kernel}`: {fault}"),
             Self::File { path, reason } => write!(f, "can't read {}: {reason}", path.display()),

@@ -4,6 +4,8 @@
 //! is reported at the next wait. A [`GraphBuilder`] records the same calls, to replay them as one [`Graph`].
 
 mod argument;
+#[cfg(feature = "ndarray")]
+mod array;
 mod buffer;
 mod capabilities;
 mod cast;
@@ -20,6 +22,8 @@ mod function;
 pub mod graph;
 mod host;
 mod immediate;
+#[cfg(feature = "interop")]
+pub mod interop;
 mod kernel;
 mod launcher;
 pub mod layout;
@@ -37,6 +41,7 @@ mod shared;
 mod source;
 mod stream;
 pub mod template;
+mod trace;
 mod view;
 
 pub use argument::{Argument, Scalar};

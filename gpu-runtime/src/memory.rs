@@ -20,6 +20,9 @@ pub(crate) struct Allocation {
 pub(crate) enum Storage {
     Cuda(cuda::Memory),
     Host(immediate::Memory),
+    /// The address of another library's host memory.
+    #[cfg(feature = "interop")]
+    Foreign(u64),
 }
 
 /// A graph's stand-in for memory that it gets later.
@@ -62,6 +65,8 @@ impl Allocation {
         match &self.storage {
             Storage::Cuda(memory) => memory.address(),
             Storage::Host(memory) => memory.address(),
+            #[cfg(feature = "interop")]
+            Storage::Foreign(address) => *address,
         }
     }
 

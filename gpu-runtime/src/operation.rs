@@ -55,13 +55,18 @@ impl Operation {
         }
     }
 
-    /// The error for a fault in the argument at `index`.
-    pub fn bad_argument(&self, index: usize, reason: impl Into<String>) -> Error {
-        let (callee, parameters): (&str, &[&str]) = match self {
+    /// Its name, and those of its parameters.
+    pub fn names(&self) -> (&str, &[&str]) {
+        match self {
             Self::Launch(function, _) => (&function.name, function.parameters),
             Self::Fill { .. } => ("fill", &["destination"]),
             Self::Copy => ("copy", &["source", "destination"]),
-        };
+        }
+    }
+
+    /// The error for a fault in the argument at `index`.
+    pub fn bad_argument(&self, index: usize, reason: impl Into<String>) -> Error {
+        let (callee, parameters) = self.names();
         Error::bad_argument_at(callee, parameters, index, reason)
     }
 

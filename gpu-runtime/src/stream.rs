@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 
 use bytemuck::Pod;
 
-use crate::argument::{Argument, Value};
+use crate::argument::{Argument, PIN_WITHOUT_VALUE, Value};
 use crate::context::{Context, lock};
 use crate::counters::Counters;
 use crate::launcher::Sink;
@@ -14,7 +14,7 @@ use crate::operation::{Operation, Parameters};
 use crate::provenance::{Sources, Span, Standing};
 use crate::report::Report;
 use crate::view::{AsView, AsViewMut};
-use crate::{Buffer, DeviceKind, Error, Result, cuda, immediate};
+use crate::{Buffer, DeviceKind, Error, Result, cuda, immediate, trace};
 
 /// Work that runs in the order in which it was queued. Clones are the same stream, and any thread can use it.
 ///
@@ -117,7 +117,7 @@ impl Stream {
         Self::with_queue(context, Queue::Immediate(immediate::Queue::default()))
     }
 
-    fn with_queue(context: &'static Context, queue: Queue) -> Self {
+    pub(crate) fn with_queue(context: &'static Context, queue: Queue) -> Self {
         let (standing, sources, counters) = Default::default();
         Self(Arc::new(Shared { context, queue, standing, sources, counters }))
     }
@@ -155,11 +155,12 @@ impl Stream {
     }
 
     pub(crate) fn submit(&self, operation: &Operation, arguments: &[Argument<'_>]) -> Result<()> {
+        let _span = trace::launch(operation.names().0);
         let mut parameters = Parameters::new();
         operation.pack(arguments, &mut parameters, |index, _| match arguments[index].value {
             Value::Slice { region, writes, .. } => Ok(region.access(self.context(), writes)?.address),
             Value::Scalar { .. } => Ok(0),
-            Value::ScalarPin { .. } => Err("is a graph's scalar, which has no value outside its graph".into()),
+            Value::ScalarPin { .. } => Err(PIN_WITHOUT_VALUE.into()),
         })?;
         let accesses = self.accesses(arguments);
         accesses.clone().for_each(|access| self.track(access));

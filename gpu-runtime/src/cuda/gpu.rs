@@ -71,7 +71,7 @@ impl Gpu {
     }
 
     /// Waits for the work of every stream.
-    pub(super) fn synchronize(&self) -> Result<()> {
+    pub fn synchronize(&self) -> Result<()> {
         // SAFETY: it takes no arguments.
         unsafe { call!(self, cuCtxSynchronize()) }
     }

@@ -43,7 +43,7 @@ pub(super) struct Lane {
     pub signals: Signals,
     /// For each lane, the position that this one's next work is ordered after.
     follows: Vec<u64>,
-    event: Event,
+    pub event: Event,
 }
 
 /// Decides which launches announce their end in the mailbox. That makes a wait faster, and a launch slower.

@@ -11,6 +11,8 @@ macro_rules! call {
 
 mod driver;
 mod event;
+#[cfg(feature = "interop")]
+mod foreign;
 mod gpu;
 mod graph;
 mod ipc;

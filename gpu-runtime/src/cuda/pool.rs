@@ -33,6 +33,9 @@ pub(super) enum Origin {
     /// Never reused, since another process may still have it open.
     Exportable,
     Imported,
+    /// Another library owns it.
+    #[cfg(feature = "interop")]
+    Foreign,
 }
 
 pub(super) struct Pool {
@@ -86,6 +89,8 @@ impl Drop for Memory {
                 Origin::Pool => self.return_to_pool(),
                 Origin::Exportable => gpu.synchronize().and_then(|()| call!(gpu, cuMemFree_v2(address))),
                 Origin::Imported => gpu.synchronize().and_then(|()| call!(gpu, cuIpcCloseMemHandle(address))),
+                #[cfg(feature = "interop")]
+                Origin::Foreign => Ok(()),
             }
         };
     }

@@ -27,6 +27,8 @@ pub(crate) struct Queue {
     mailbox: Handle<Mailbox>,
     /// With no tag or signal yet.
     hidden: Hidden,
+    #[cfg(feature = "interop")]
+    pub(super) sharing: super::foreign::Sharing,
 }
 
 impl Queue {
@@ -35,7 +37,15 @@ impl Queue {
         let lane = lanes.acquire(gpu)?;
         let Lane { stream, control, ref mailbox, .. } = lanes.all[lane];
         let hidden = Hidden { control, mailbox: mailbox.address(), tag: 0, signal: 0 };
-        Ok(Self { gpu, lane, stream, mailbox: Handle(mailbox.as_ptr().cast()), hidden })
+        Ok(Self {
+            gpu,
+            lane,
+            stream,
+            mailbox: Handle(mailbox.as_ptr().cast()),
+            hidden,
+            #[cfg(feature = "interop")]
+            sharing: Default::default(),
+        })
     }
 
     pub fn allocate(&self, bytes: usize) -> Result<Memory> {
@@ -162,7 +172,7 @@ impl Queue {
     ) -> Result<()> {
         let usages = accesses.filter_map(|access| match &access.allocation.storage {
             Storage::Cuda(memory) => Some((&memory.usage, access.writes)),
-            Storage::Host(_) => None,
+            _ => None,
         });
         let mut lanes = lock(&self.gpu.lanes);
         // Counted first: even if the work is refused, the lane may have been made to wait for another.
@@ -180,7 +190,7 @@ impl Queue {
         Ok(())
     }
 
-    fn synchronize(&self) -> Result<()> {
+    pub(super) fn synchronize(&self) -> Result<()> {
         // SAFETY: streams are never destroyed.
         unsafe { call!(self.gpu, cuStreamSynchronize(self.stream.0)) }
     }
@@ -215,6 +225,8 @@ impl Queue {
 
 impl Drop for Queue {
     fn drop(&mut self) {
+        #[cfg(feature = "interop")]
+        self.restore_own_stream();
         lock(&self.gpu.lanes).spare.push(self.lane);
     }
 }

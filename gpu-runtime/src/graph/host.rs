@@ -8,7 +8,7 @@ use std::sync::Mutex;
 
 use bytemuck::{NoUninit, Pod};
 
-use super::step::Work;
+use super::step::{HostWork, Work};
 use super::{GraphBuilder, Options, ScalarPin};
 use crate::context::lock;
 use crate::{Argument, AsView, AsViewMut, Buffer, Error, Result, Scalar, View, ViewMut};
@@ -115,7 +115,7 @@ impl GraphBuilder {
         let refuse = |index, reason| Error::bad_argument_at(name, &[], index, reason);
         let operands = self.operands(&arguments.as_arguments(), |_| false, refuse)?;
         let index = self.recording.borrow().host_functions.len();
-        self.push(Work::Host(index), operands, true)?;
+        self.push(Work::Host(HostWork::Function(index)), operands, true)?;
         self.recording.borrow_mut().host_functions.push(HostFunction::new::<A::Form, R>(function));
         Ok(())
     }
@@ -128,11 +128,15 @@ impl HostFunction {
 
     /// The error is the text of the function's own, or of its panic.
     pub fn call(&self, memory: &mut [HostMemory]) -> Result<(), String> {
-        catch_unwind(AssertUnwindSafe(|| lock(&self.0)(memory))).unwrap_or_else(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            Err(format!("it panicked: {}", text.unwrap_or("with no message")))
-        })
+        catching_panics(|| lock(&self.0)(memory))
     }
+}
+
+pub(crate) fn catching_panics(function: impl FnOnce() -> Result<(), String>) -> Result<(), String> {
+    catch_unwind(AssertUnwindSafe(function)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(format!("it panicked: {}", text.unwrap_or("with no message")))
+    })
 }
 
 fn next<'a>(memory: &mut IterMut<'a, HostMemory>) -> &'a mut [u8] {
@@ -159,11 +163,17 @@ impl<T: NoUninit> Form for ByValue<T> {
     type Value<'a> = T;
 
     fn take(memory: &mut IterMut<'_, HostMemory>) -> T {
-        let bytes = next(memory);
-        assert_eq!(bytes.len(), size_of::<T>());
         // SAFETY: they are the bytes of a `T`: a constant that was recorded as one, or an argument checked to be one.
-        unsafe { bytes.as_ptr().cast::<T>().read_unaligned() }
+        unsafe { read_scalar(next(memory)) }
     }
+}
+
+/// # Safety
+/// `bytes` must be those of a `T`.
+pub(crate) unsafe fn read_scalar<T: NoUninit>(bytes: &[u8]) -> T {
+    assert_eq!(bytes.len(), size_of::<T>());
+    // SAFETY: the caller's promise.
+    unsafe { bytes.as_ptr().cast::<T>().read_unaligned() }
 }
 
 #[diagnostic::do_not_recommend]

@@ -7,7 +7,7 @@ mod builder;
 mod draw;
 mod explain;
 mod fuse;
-mod host;
+pub(crate) mod host;
 mod options;
 mod plan;
 mod record;

@@ -58,11 +58,17 @@ impl Recording {
         self.tree.ancestry(self.node).any(|node| self.tree.nodes[node].kind == Kind::Loop)
     }
 
+    /// The paths of the nodes that `steps` do the work of. The iterator costs nothing until it is used.
+    pub fn names<'a>(&'a self, steps: &'a [Step]) -> impl Iterator<Item = &'a str> + Clone {
+        let origins = steps.iter().flat_map(|step| &step.origins).map(|&origin| &self.steps[origin]);
+        origins.filter(|step| !step.is_implicit()).map(|step| &*self.tree.nodes[step.node].path)
+    }
+
     pub fn push(&mut self, work: Work, operands: Vec<Operand>, has_effects: bool) {
         let origins = vec![self.steps.len()];
         let mut step =
             Step { origins, node: self.node, work, operands, has_effects, is_hand_shaped: false, unfused: Vec::new() };
-        let is_own_node = matches!(step.work, Work::Launch(..) | Work::Fill { .. } | Work::Copy);
+        let is_own_node = matches!(step.work, Work::Launch(..) | Work::Fill { .. } | Work::Copy | Work::Host(_));
         if is_own_node && !matches!(self.current().kind, Kind::Call(_)) {
             step.node = self.tree.add(self.node, step.name(), Kind::Call(step.name().into()), &Options::new());
         }
@@ -111,6 +117,14 @@ impl GraphBuilder {
             Operation::Fill { pattern, width } => self.push(Work::Fill { pattern, width }, operands, false),
             Operation::Copy => self.push(Work::Copy, operands, false),
         }
+    }
+
+    /// Such calls keep their order and are never dropped: a collective must be made by every rank.
+    #[cfg(feature = "interop")]
+    pub(crate) fn record_external(&self, external: crate::interop::External, arguments: &[Argument<'_>]) -> Result<()> {
+        let refuse = |index, reason| Error::bad_argument_at(&external.name, &[], index, reason);
+        let operands = self.operands(arguments, |_| false, refuse)?;
+        self.push(Work::Host(super::step::HostWork::External(external.into())), operands, true)
     }
 
     /// Makes `run` refuse an argument that would leave `region` less aligned than `align`.

@@ -65,11 +65,20 @@ pub(super) enum Work {
         width: usize,
     },
     Copy,
-    /// Calls the host function of that index.
-    Host(usize),
+    Host(HostWork),
     /// Both ends of a loop have its flag or its count as their first operand.
     Begin(Loop),
     End(Loop),
+}
+
+/// What the thread that runs the graph does between two CUDA graphs.
+#[derive(Clone)]
+pub(super) enum HostWork {
+    /// Calls the host function of that index on copies of the operands.
+    Function(usize),
+    /// Has another library queue work on the operands where they lie.
+    #[cfg(feature = "interop")]
+    External(Arc<crate::interop::External>),
 }
 
 /// A kernel is loaded only once the plan is known to launch it, since fusion replaces most.
@@ -227,7 +236,9 @@ impl Step {
             Work::Discard => "discard",
             Work::Fill { .. } => "fill",
             Work::Copy => "copy",
-            Work::Host(_) => "host",
+            Work::Host(HostWork::Function(_)) => "host",
+            #[cfg(feature = "interop")]
+            Work::Host(HostWork::External(external)) => &external.name,
             Work::Begin(Loop { is_counted: true, .. }) => "repeat",
             Work::Begin(_) => "while",
             Work::End(_) => "end",

@@ -20,11 +20,11 @@ use super::Timing;
 use super::host::HostMemory;
 use super::plan::Plan;
 use super::record::Recording;
-use super::step::{Operand, Slice, Step, Work};
+use super::step::{HostWork, Operand, Slice, Step, Work};
 use crate::launcher::Sink;
 use crate::memory::{Access, Allocation, Place, Region};
 use crate::stream::Queue;
-use crate::{Error, Result, Stream};
+use crate::{Error, Result, Stream, trace};
 
 pub(super) struct Runner {
     pub stream: Stream,
@@ -46,7 +46,7 @@ pub(super) struct Runner {
 
 enum Duty {
     Submit,
-    /// Holds a copy of each operand.
+    /// Holds a copy of each operand that a host function takes.
     Call(Vec<HostMemory>),
     Begin {
         end: usize,
@@ -104,6 +104,7 @@ impl Runner {
         mut timings: Option<&mut [Timing]>,
     ) -> Result<()> {
         let Self { stream, memory, turn_counts, zeroed_at, bindings, tasks, batches, duties } = self;
+        let _span = trace::graph(name);
         bind::bind(name, stream.context(), plan, bindings, arguments, tasks)?;
         let scene = Scene { stream, plan, memory, bindings, arguments };
         let own = [Some(&*memory), turn_counts.as_ref()].into_iter().flatten();
@@ -120,13 +121,23 @@ impl Runner {
         while let Some(step) = plan.steps.get(index) {
             if let (Queue::Cuda(queue), None, Some(at)) = (stream.queue(), &timings, batch::containing(batches, index))
             {
+                let _span = trace::nodes(recording.names(&plan.steps[batches[at].steps.clone()]));
                 batch::launch(queue, batches, at, plan, tasks, accesses.clone())?;
                 index = batches[at].steps.end;
                 continue;
             }
             let timing = timings.as_deref_mut().map(|timings| &mut timings[index]);
+            let _span = trace::nodes(recording.names(std::slice::from_ref(step)));
             index = match (&mut duties[index], &step.work) {
-                (Duty::Call(copies), &Work::Host(function)) => {
+                #[cfg(feature = "interop")]
+                (_, Work::Host(HostWork::External(external))) => {
+                    let call = || external.call(stream, &|index| step.operands.get(index).map(|it| scene.value(it)));
+                    scene
+                        .timed(timing, call)
+                        .map_err(|error| error.in_node(name, &recording.tree.nodes[step.node].path))?;
+                    index + 1
+                }
+                (Duty::Call(copies), &Work::Host(HostWork::Function(function))) => {
                     let failed =
                         |message| Error::HostFailed { message }.in_node(name, &recording.tree.nodes[step.node].path);
                     scene.call(step, copies, timing, |copies| {
@@ -158,7 +169,12 @@ impl Runner {
 
 impl Duty {
     fn new(step: &Step) -> Result<Self> {
-        let Work::Host(_) = step.work else { return Ok(Self::Submit) };
+        match step.work {
+            Work::Host(HostWork::Function(_)) => {}
+            #[cfg(feature = "interop")]
+            Work::Host(HostWork::External(_)) => return Ok(Self::Call(Vec::new())),
+            _ => return Ok(Self::Submit),
+        }
         let host = crate::Device::cpu();
         let copy = |operand: &Operand| match operand {
             Operand::Slice(slice) => host.pinned(slice.bytes.len()),
@@ -173,12 +189,17 @@ impl<'a> Scene<'a> {
     fn submit(self, step: &Step, task: &Task, timing: Option<&mut Timing>) -> Result<()> {
         let context = self.stream.context();
         let accesses = step.slices().filter_map(|slice| self.region(slice).access(context, slice.writes()).ok());
-        let submit = || {
+        self.timed(timing, || {
+            let _span = trace::launch(step.name());
             task.with_aligned_parameters(|parameters| match self.stream.queue() {
                 Queue::Cuda(queue) => queue.submit_plainly(&task.operation, parameters, accesses.clone()),
                 Queue::Immediate(queue) => queue.run(context, &task.operation, parameters, accesses.clone()),
             })
-        };
+        })
+    }
+
+    /// Adds the device's time for what `submit` queues to `timing`, if there is one.
+    fn timed(self, timing: Option<&mut Timing>, submit: impl FnOnce() -> Result<()>) -> Result<()> {
         let Some(timing) = timing else { return submit() };
         control::keep_busy(self.stream)?;
         let start = self.stream.record()?;
@@ -232,6 +253,17 @@ impl<'a> Scene<'a> {
             None => self.arguments.region(bind::position(self.bindings, slice.pin)),
         };
         Region { offset: whole.offset + slice.bytes.start, bytes: slice.bytes.len(), ..whole }
+    }
+
+    #[cfg(feature = "interop")]
+    fn value(self, operand: &'a Operand) -> crate::argument::Value<'a> {
+        use crate::argument::Value;
+        match operand {
+            Operand::Slice(slice) => {
+                Value::Slice { region: self.region(slice), len: slice.len, writes: slice.writes(), passes_len: true }
+            }
+            _ => Value::Scalar { bytes: self.scalar(operand).expect("it is no slice"), align: 1 },
+        }
     }
 
     fn scalar(self, operand: &'a Operand) -> Option<&'a [u8]> {

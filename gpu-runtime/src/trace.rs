@@ -1,0 +1,84 @@
+//! Spans for `tracing`, and ranges for NVIDIA's profilers. Without those features, nothing is left of this.
+
+use std::fmt::{self, Display};
+
+/// Ends when it is dropped.
+#[must_use]
+pub(crate) struct Span {
+    #[cfg(feature = "tracing")]
+    _span: tracing::span::EnteredSpan,
+    #[cfg(feature = "nvtx")]
+    _range: Option<profiler::Range>,
+}
+
+/// `tracing` wants a span's name and its field's as constants. A range's text is `$prefix` and the value.
+macro_rules! span {
+    ($name:literal, $field:ident = $value:expr, $prefix:literal) => {{
+        let _value = $value;
+        Span {
+            #[cfg(feature = "tracing")]
+            _span: tracing::debug_span!(target: "gpu_runtime", $name, $field = %_value).entered(),
+            #[cfg(feature = "nvtx")]
+            _range: profiler::Range::start($prefix, &_value),
+        }
+    }};
+}
+
+#[inline]
+pub(crate) fn launch(kernel: &str) -> Span {
+    span!("launch", kernel = kernel, "")
+}
+
+#[inline]
+pub(crate) fn load(kernel: &str) -> Span {
+    span!("load", kernel = kernel, "load ")
+}
+
+#[inline]
+pub(crate) fn graph(name: &str) -> Span {
+    span!("graph", name = name, "graph ")
+}
+
+#[inline]
+pub(crate) fn nodes<'a>(paths: impl Iterator<Item = &'a str> + Clone) -> Span {
+    span!("nodes", paths = list(paths), "nodes ")
+}
+
+/// Leaves out repeats, since a node can have many launches.
+fn list<'a>(paths: impl Iterator<Item = &'a str> + Clone) -> impl Display {
+    fmt::from_fn(move |f| {
+        let mut last = None;
+        paths.clone().try_for_each(|path| match last.replace(path) {
+            None => f.write_str(path),
+            Some(last) if last == path => Ok(()),
+            Some(_) => write!(f, ", {path}"),
+        })
+    })
+}
+
+#[cfg(feature = "nvtx")]
+mod profiler {
+    use std::fmt::Display;
+    use std::sync::LazyLock;
+
+    /// A profiler names its library in this variable. Without one, a range would only cost its text.
+    static IS_ATTACHED: LazyLock<bool> = LazyLock::new(|| std::env::var_os("NVTX_INJECTION64_PATH").is_some());
+
+    pub struct Range(());
+
+    impl Range {
+        pub fn start(prefix: &str, name: &dyn Display) -> Option<Self> {
+            IS_ATTACHED.then(|| {
+                // The text becomes a C string.
+                nvtx::range_push!("{prefix}{}", name.to_string().replace('\0', " "));
+                Self(())
+            })
+        }
+    }
+
+    impl Drop for Range {
+        fn drop(&mut self) {
+            nvtx::range_pop!();
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! Compiles the code of the manual's page on other libraries.
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/interop.md")]
+mod interop_manual {}
