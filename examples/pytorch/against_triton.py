@@ -43,8 +43,8 @@ def main() -> None:
     for n in (4096, 2**20, 2**27):
         a, b, out = (rand(n) for _ in range(3))
         measures = "device call trip" if n <= 2**20 else "device"
-        peers = {"rust": partial(triad, a, b, 5.0, out), "triton": triton_triad(a, b, out, 5.0)}
-        report(f"python triad {n}", measures, out, a + 5 * b, **peers)
+        by_rust, by_triton = partial(triad, a, b, 5.0, out), triton_triad(a, b, out, 5.0)
+        report(f"python triad {n}", measures, out, a + 5 * b, rust=by_rust, triton=by_triton)
 
 
 if __name__ == "__main__":

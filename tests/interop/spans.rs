@@ -6,7 +6,8 @@ use std::sync::Arc;
 use gpu_runtime::Result;
 use gpu_runtime::prelude::*;
 use gpu_toolkit::devices;
-use tracing::Level;
+use tracing::subscriber::NoSubscriber;
+use tracing::{Dispatch, Level};
 use tracing_subscriber::fmt::format::FmtSpan;
 
 #[kernel]
@@ -33,6 +34,8 @@ fn spans_of(work: impl FnOnce() -> Result<()>) -> Result<String> {
 
 #[test]
 fn spans_name_kernels_graphs_and_nodes() -> Result<()> {
+    // While there is only one subscriber, another test's thread can turn a span off for all.
+    let _second = Dispatch::new(NoSubscriber::new());
     for gpu in devices() {
         let (x, mut out) = (gpu.zeros(4)?, gpu.zeros(4)?);
         let call = spans_of(|| halve(&gpu, &x, &mut out))?;

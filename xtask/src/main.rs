@@ -11,8 +11,8 @@ use std::process::{Command, ExitCode, Stdio};
 
 const USAGE: &str = "\
 usage: cargo xtask COMMAND
-  bundle [NAME]...   put the tests, examples, benchmarks and peers in bundle/, for a GPU machine without Rust;
-                     with names, only the tests, examples and benchmarks of those names
+  bundle [NAME]...   put the tests, examples, benchmarks, peers and the library for Python in bundle/, for a GPU
+                     machine without Rust; with names, only the targets of those names
   ptx [FOLDER]       assemble PTX for sm_75, sm_90 and sm_120: that in FOLDER, or else all that the tests load
   fuzz FIRST COUNT [FOLDER]
                      compare random kernels with rustc on every device, or put their programs in FOLDER
