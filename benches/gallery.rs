@@ -6,8 +6,7 @@ mod kernels;
 use gpu_toolkit::measure::{Bench, Measure};
 
 fn main() -> gpu_runtime::Result<()> {
-    // SAFETY: no other thread has started.
-    let bench = unsafe { Bench::start() };
+    let bench = Bench::start();
     let device = bench.device()?;
     for (name, run, sizes) in kernels::ALL.into_iter().filter(|kernel| bench.wants(kernel.0)) {
         let case = (&*format!("gallery {name}"), "ours");

@@ -81,7 +81,7 @@ graph! {
 
 fn main() -> Result<()> {
     // SAFETY: no other thread has started.
-    let bench = unsafe { Bench::start() };
+    let bench = unsafe { Bench::start_uncached() };
     let device = bench.device()?;
     type Group = fn(&Bench, &Device) -> Result<()>;
     let groups: [(&str, Group); 5] =

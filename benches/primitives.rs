@@ -174,8 +174,7 @@ fn checksum<K: Pod>(keys: &[K]) -> u64 {
 }
 
 fn main() -> Result<()> {
-    // SAFETY: no other thread has started.
-    let bench = &unsafe { Bench::start() };
+    let bench = &Bench::start();
     let gpu = &bench.device()?;
     let mut x = gpu.zeros(bench.size(MOST))?;
     draw_singles(gpu, 0, &mut x)?;

@@ -106,7 +106,7 @@ impl<'a> Arrays<'a> {
 
 fn main() -> Result<()> {
     // SAFETY: no other thread has started.
-    let bench = unsafe { Bench::start() };
+    let bench = unsafe { Bench::start_uncached() };
     let device = bench.device()?;
     let is_gpu = matches!(device.kind(), DeviceKind::Cuda(_));
     if bench.wants("add") {

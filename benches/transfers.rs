@@ -11,8 +11,7 @@ const ALLOCATE: &str = "allocate and free 1 MiB";
 const TEMPORARY_BYTES: usize = 1 << 20;
 
 fn main() -> Result<()> {
-    // SAFETY: there is no other thread yet.
-    let bench = unsafe { Bench::start() };
+    let bench = Bench::start();
     if !bench.wants("transfers") {
         return Ok(());
     }

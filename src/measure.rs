@@ -35,13 +35,18 @@ pub struct Bench {
 }
 
 impl Bench {
-    /// Reads the command line.
+    /// As [`Self::start`], with the driver's cache of compiled PTX turned off for [`Measure::First`].
     ///
     /// # Safety
     /// It sets an environment variable, so no other thread may be running.
-    pub unsafe fn start() -> Self {
+    pub unsafe fn start_uncached() -> Self {
         // SAFETY: the caller's promise.
         unsafe { std::env::set_var("CUDA_CACHE_DISABLE", "1") };
+        Self::start()
+    }
+
+    /// Reads the command line.
+    pub fn start() -> Self {
         let (flags, groups): (Vec<_>, _) = std::env::args().skip(1).partition(|argument| argument.starts_with('-'));
         Self { is_timed: flags.iter().any(|flag| flag == "--bench"), groups }
     }

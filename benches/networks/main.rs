@@ -50,8 +50,7 @@ const PRODUCTS: [[usize; 3]; 11] = [
 ];
 
 fn main() -> Result<()> {
-    // SAFETY: there is no other thread yet.
-    let bench = unsafe { Bench::start() };
+    let bench = Bench::start();
     let device = bench.device()?;
     let (tunes, count) =
         (std::env::args().any(|group| group == "plans"), if bench.is_timed() { usize::MAX } else { 1 });

@@ -59,6 +59,7 @@ pub mod reduce;
 mod relay;
 pub mod scan;
 pub mod select;
+mod slot;
 pub mod sort;
 pub mod top;
 pub mod transpose;

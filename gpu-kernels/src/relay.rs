@@ -7,14 +7,13 @@
 pub(crate) use device::*;
 
 use crate::operator::Operator;
+use crate::slot::Slot;
 
 #[gpu_runtime::device]
 mod device {
-    use std::mem::transmute_copy;
-
     use gpu_runtime::prelude::*;
 
-    use super::Operator;
+    use super::{Operator, Slot};
 
     /// The warps of a block, and the levels of the tree.
     pub const WARPS: usize = 8;
@@ -24,9 +23,6 @@ mod device {
     const TICKETS: usize = 0;
     const FINISHED: usize = 16;
     const NODES: usize = 32;
-
-    /// Set beside each 32 bits of a total, so that no fence is needed.
-    const READY: u64 = 1 << 32;
 
     /// The counters that `tiles` need, for totals of `words` times 32 bits.
     pub fn counters(tiles: usize, words: usize) -> usize {
@@ -64,7 +60,7 @@ mod device {
             // Only what a later tile will read is published, so that every write is over before `leave` clears it.
             let is_awaited = self.tile + 1 < self.tiles;
             if is_awaited {
-                block::once(|| self.publish(0, self.tile, total));
+                block::once(|| self.slot(0, self.tile).publish(total));
             }
 
             // Where there is a thread for each tile, all read the leaves, which saves a wait.
@@ -78,12 +74,12 @@ mod device {
             let mut scanned = O::IDENTITY;
             if earlier > 0 {
                 if lane < earlier || completes_parent {
-                    scanned = self.wait_for(level, first + lane);
+                    scanned = self.slot(level, first + lane).wait();
                 }
                 scanned = warp::scan(scanned, O::combine);
             }
             if completes_parent && lane == 31 {
-                self.publish(level + 1, node / 32, scanned);
+                self.slot(level + 1, node / 32).publish(scanned);
             }
             if lane == earlier.max(1) - 1 {
                 of_levels[warp::index()] = scanned;
@@ -104,27 +100,8 @@ mod device {
             }
         }
 
-        fn words(&self, level: usize, node: usize) -> &[Atomic<u64>] {
-            &self.counters[NODES + (first_node(self.tiles, level) + node) * WORDS..][..WORDS]
-        }
-
-        fn publish<A: Copy>(&self, level: usize, node: usize, total: A) {
-            // SAFETY: `A` is `Pod`, and four of it are at least as long as the words that hold one.
-            let parts: [u32; WORDS] = unsafe { transmute_copy(&[total; 4]) };
-            for (word, part) in self.words(level, node).iter().zip(parts) {
-                word.store(READY | u64::from(part));
-            }
-        }
-
-        fn wait_for<A: Copy>(&self, level: usize, node: usize) -> A {
-            let words = self.words(level, node);
-            loop {
-                let seen: [u64; WORDS] = std::array::from_fn(|index| words[index].load());
-                if seen.iter().all(|word| *word >= READY) {
-                    // SAFETY: `A` is `Pod`, and no longer than its words.
-                    return unsafe { transmute_copy(&seen.map(|word| word as u32)) };
-                }
-            }
+        fn slot(&self, level: usize, node: usize) -> Slot<'a, WORDS> {
+            Slot::nth(&self.counters[NODES..], first_node(self.tiles, level) + node)
         }
     }
 }

@@ -6,8 +6,9 @@ use crate::support::*;
 #[test]
 fn wholes_and_rows_match_std() {
     on_each_device(|device| {
-        let small = [(1, 1), (1, 1024), (1, 1025), (1, 5003), (300, 3), (9, 17), (3, 500), (2, 2100)];
-        for (rows, cols) in sizes(device, &small, &[(1, 3_000_001), (1000, 1001)]) {
+        let small =
+            [(1, 1), (1, 1024), (1, 1025), (1, 5003), (300, 3), (9, 17), (3, 500), (5, 1000), (2, 2100), (2, 12_301)];
+        for (rows, cols) in sizes(device, &small, &[(1, 3_000_001), (1000, 1001), (3, 2_000_003)]) {
             let values = random(rows * cols, |rng| rng.i32(-500..500));
             let (shifted, mut out, mut at) =
                 (upload_shifted(device, &values)?, device.scratch(rows)?, device.scratch(rows)?);
