@@ -26,7 +26,7 @@ pub fn load<const N: usize, T: Copy>(slice: &[T], start: usize, count: usize) ->
     if (count >= N) & wide::is_aligned::<N, T>(unchecked(slice, start)) {
         primitives::read_aligned(unchecked(slice, start), true)
     } else {
-        std::array::from_fn(|index| read::<1, T>(slice, start + index, index < count)[0])
+        std::array::from_fn(|index| read_one(slice, start + index, index < count))
     }
 }
 
@@ -37,7 +37,7 @@ pub fn store<const N: usize, T: Copy>(slice: &mut [T], start: usize, count: usiz
         write(slice, start, true, values);
     } else {
         for (index, value) in values.into_iter().enumerate() {
-            write(slice, start + index, index < count, [value]);
+            write_one(slice, start + index, index < count, value);
         }
     }
 }
@@ -81,7 +81,7 @@ impl<'a, T: Copy, const N: usize> PacketsMut<'a, T, N> {
 }
 
 fn count_inside<const N: usize, T>(slice: &[T], first: usize, count: u32) -> u32 {
-    let is_usable = (N == 1) | is_whole::<N, T>(slice) | slice.is_empty();
+    let is_usable = ((N == 1) & is_one_word::<T>()) | is_whole::<N, T>(slice) | slice.is_empty();
     assert!(is_usable, "the slice is not whole, aligned packets");
     if is_usable { (slice.len() / N).saturating_sub(first).min(count as usize) as u32 } else { 0 }
 }
@@ -92,6 +92,29 @@ fn read<const N: usize, T>(slice: &[T], start: usize, is_inside: bool) -> [T; N]
 
 fn write<const N: usize, T>(slice: &mut [T], start: usize, is_inside: bool, values: [T; N]) {
     primitives::write_aligned(unchecked_mut(slice, start), is_inside, values);
+}
+
+/// Whether an element is as aligned as an access of its size must be, as a number is and an array is not.
+fn is_one_word<T>() -> bool {
+    size_of::<T>() == align_of::<T>()
+}
+
+fn read_one<T: Copy>(slice: &[T], index: usize, is_inside: bool) -> T {
+    if is_one_word::<T>() {
+        read::<1, T>(slice, index, is_inside)[0]
+    } else if is_inside {
+        slice[index]
+    } else {
+        primitives::zeroed()
+    }
+}
+
+fn write_one<T>(slice: &mut [T], index: usize, is_inside: bool, value: T) {
+    if is_one_word::<T>() {
+        write(slice, index, is_inside, [value]);
+    } else if is_inside {
+        slice[index] = value;
+    }
 }
 
 /// The rest of the slice, where `start` may lie past its end.

@@ -14,5 +14,6 @@ mod integers;
 mod items;
 mod iterators;
 mod loops;
+mod safety;
 mod slices;
 mod threads;

@@ -66,7 +66,7 @@ impl Sums {
 fn load<T: Operand>(tile: &Tile<T>, along_depth: bool, block_of: impl Fn(u32) -> (u32, u32)) -> [u32; 4] {
     assert!(along_depth || size_of::<T>() == 2, "a tile of `f32` must lie along the depth");
     let lane = warp::lane() as u32;
-    if has(Target::Sm80) {
+    if has(Target::Sm80) && !warp::any(!tile.exists()) {
         let (lines, depth) = block_of(lane / 8);
         return if along_depth {
             let address = tile.address_of(8 * lines + lane % 8, depth);

@@ -33,7 +33,7 @@ impl<T: Operand> Tile<T> {
     ///
     /// The tile is ready after [`commit_copies`], [`wait_for_copies`] and a [`block::sync`].
     pub fn start_copy(&mut self, source: Matrices<T>, corner: Corner) {
-        if !(has(Target::Sm80) && source.is_aligned()) {
+        if !(has(Target::Sm80) && self.exists() && source.is_aligned()) {
             return self.copy(source, corner, thread::index() as u32, block::size() as u32);
         }
         for round in 0..512u32.div_ceil(block::size() as u32) {
@@ -68,6 +68,11 @@ impl<T: Operand> Tile<T> {
 
     pub(super) fn address_of(&self, row: u32, chunk: u32) -> u32 {
         self.address() + 16 * place(row, chunk) as u32
+    }
+
+    /// An index that is out of bounds leaves a reference to no tile, which PTX would use all the same.
+    pub(super) fn exists(&self) -> bool {
+        !self.chunks.as_slice().is_empty()
     }
 }
 

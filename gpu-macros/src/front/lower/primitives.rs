@@ -64,7 +64,10 @@ impl Lowerer<'_> {
             }
             "ballot" => {
                 let vote = self.number(arguments, 0)?;
-                self.out.effect(Effect::Ballot, vec![vote], &[Type::U32])[0]
+                match self.out.kernel.constant(vote) {
+                    Some(0) => self.out.constant(Type::U32, 0),
+                    _ => self.out.effect(Effect::Ballot, vec![vote], &[Type::U32])[0],
+                }
             }
             "same_bits" => {
                 let [left, right] = [self.number(arguments, 0)?, self.number(arguments, 1)?]
@@ -152,7 +155,7 @@ impl Lowerer<'_> {
             "shared" | "dynamic_shared" => {
                 let shape = self.shape(&element)?;
                 if shape.has_reference || shape.layout.align > if name == "shared" { 1024 } else { 16 } {
-                    let message = "shared memory cannot hold references, or types aligned past 1024 bytes (16 if dynamic)\nStore indices instead.";
+                    let message = "shared memory cannot hold references, iterators, or types aligned past 1024 bytes (16 if dynamic)\nStore indices instead.";
                     return Err(Error::refused(self.span(), message));
                 }
                 if name == "shared" {

@@ -131,6 +131,8 @@ impl Program {
                 let adt = syntax.adt();
                 (shape.has_tag, shape.is_plain, shape.layout.align) = (adt.is_enum, adt.has_c_layout, adt.align);
                 shape.has_atomic = self.items.library_path(*item) == Some("atomic");
+                // An array's iterator trusts its counters as a reference does its address.
+                shape.has_reference = self.items.library_path(*item) == Some("core::indexed");
                 let mut of_variant =
                     |variant| Ok(self.fields(*item, arguments, variant)?.into_iter().map(|it| it.1).collect());
                 (0..adt.variants.len()).map(&mut of_variant).collect::<Result<_>>()?
