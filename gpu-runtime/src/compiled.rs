@@ -18,6 +18,9 @@ pub struct Compiled {
 }
 
 /// A kernel's type, for generic arguments that it has been compiled for.
+///
+/// # Safety
+/// Only the macros implement it: a safe launcher trusts the code to have been compiled from its own signature.
 #[diagnostic::on_unimplemented(
     message = "the kernel `{Self}` is not compiled",
     label = "no code for this kernel",
@@ -25,7 +28,7 @@ pub struct Compiled {
             helpers cannot call each other in a circle",
     note = "a generic kernel is compiled for the arguments in `#[kernel(for T in [..])]`, or by `instantiate!`"
 )]
-pub trait Instance {
+pub unsafe trait Instance {
     /// The result.
     const COMPILED: &'static Compiled;
 }

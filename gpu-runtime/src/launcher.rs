@@ -166,12 +166,17 @@ impl<'a> Sink<'a> {
     }
 
     fn fill_words(self, region: Region<'_>, word: &[u8]) -> Result<()> {
+        if let Self::Record(builder) = self {
+            // A word may be wider than its element's alignment, and `run` may be given a view at any multiple of that.
+            builder.require_alignment(region, word.len());
+        }
         let pattern = word.iter().rev().fold(0, |pattern, &byte| pattern << 8 | u32::from(byte));
         let destination = Argument::view_mut(ViewMut(View::<u8>::new(region, region.bytes / word.len())));
         self.submit(Operation::Fill { pattern, width: word.len() }, &[destination])
     }
 
     pub fn copy(self, source: Region<'_>, destination: Region<'_>) -> Result<()> {
+        Error::unless_equal_lengths(source.bytes, destination.bytes)?;
         if source.bytes == 0 {
             return Ok(());
         }

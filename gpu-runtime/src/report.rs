@@ -1,7 +1,5 @@
 //! Turns what kernels left in a stream's mailbox into an error and printed text.
 
-use gpu_compiler::abi::Mailbox;
-
 use crate::Error;
 use crate::context::Context;
 use crate::kernel::SiteKind;
@@ -14,31 +12,30 @@ pub(crate) struct Report {
 }
 
 impl Report {
-    /// Adds what is in `mailbox`, and leaves it as new. An earlier failure wins.
-    pub fn collect(&mut self, context: &Context, mailbox: &mut Mailbox) {
+    /// Adds the parts of a mailbox, and empties its log. An earlier failure wins.
+    pub fn collect(&mut self, context: &Context, failure_word: u64, log: &mut [u64], log_overflowed: &mut u32) {
         let mut failure_message = None;
         let mut read = 0;
-        while let Some((&header, rest)) = mailbox.log[read..].split_first()
+        while let Some((&header, rest)) = log[read..].split_first()
             && let Some((_, site)) = context.site(header)
             && let Some(words) = rest.get(..site.words as usize)
         {
             let text = || site.format.map_or_else(|| site.message.into(), |format| format(words));
             match site.kind {
                 SiteKind::Print => self.printed.push_str(&text()),
-                SiteKind::Failure if header == mailbox.failure => _ = failure_message.get_or_insert_with(text),
+                SiteKind::Failure if header == failure_word => _ = failure_message.get_or_insert_with(text),
                 SiteKind::Failure => {}
             }
             read += 1 + words.len();
         }
-        mailbox.log[..read].fill(0);
-        if mailbox.log_overflowed != 0 {
+        log[..read].fill(0);
+        if std::mem::take(log_overflowed) != 0 {
             self.printed.push_str("(kernels printed more than a stream holds between waits; the rest was dropped)\n");
-            mailbox.log.fill(0);
+            log.fill(0);
         }
         if self.failure.is_none() {
-            self.failure = failure(context, mailbox.failure, failure_message);
+            self.failure = failure(context, failure_word, failure_message);
         }
-        (mailbox.failure, mailbox.completed, mailbox.log_overflowed) = (0, 0, 0);
     }
 }
 

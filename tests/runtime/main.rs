@@ -5,6 +5,7 @@ mod buffers;
 mod kernels;
 mod launches;
 mod modules;
+mod safety;
 mod streams;
 mod variables;
 

@@ -18,10 +18,19 @@ pub fn doubles(out: &mut [u32]) {
     }
 }
 
+graph! {
+    /// Doubles each element twice.
+    pub Quadruples(mut x: [u32; n]) {
+        doubles(&mut x);
+        doubles(&mut x);
+    }
+}
+
 fn main() -> gpu_runtime::Result<()> {
     let cpu = Device::cpu();
     let mut out = cpu.upload(&[4])?;
     doubles(&cpu, &mut out)?;
-    assert_eq!(out.to_vec()?, [8]);
+    Quadruples::build(&cpu, 1)?.run(&mut out)?;
+    assert_eq!(out.to_vec()?, [32]);
     Ok(())
 }

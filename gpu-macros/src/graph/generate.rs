@@ -102,12 +102,14 @@ impl Generator<'_> {
 
                 /// Queues one run.
                 pub fn run(&mut self, #(#taken),*) -> #runtime::Result<()> {
-                    self.graph.run_parts(&[#(&#parts),*])
+                    // SAFETY: each list is an array of its own.
+                    match &[#(&#parts[..]),*] { parts => unsafe { self.graph.run_parts(parts) } }
                 }
 
                 /// As [`run`](Self::run), one launch at a time. It waits, and gives the plan with the time of each.
                 pub fn profile(&mut self, #(#taken),*) -> #runtime::Result<#runtime::graph::Explanation> {
-                    self.graph.profile_parts(&[#(&#parts),*])
+                    // SAFETY: as in `run`.
+                    match &[#(&#parts[..]),*] { parts => unsafe { self.graph.profile_parts(parts) } }
                 }
 
                 /// Hands the graph to a worker, which serves host data from many threads.

@@ -175,7 +175,8 @@ fn describe<'a>(
 }
 
 fn implement(instance: TokenStream, description: TokenStream, runtime: &TokenStream) -> TokenStream {
-    quote!(impl #runtime::__private::Instance for #instance {
+    // SAFETY: the description is compiled from this instance, or launches nothing.
+    quote!(unsafe impl #runtime::__private::Instance for #instance {
         const COMPILED: &'static #runtime::__private::Compiled = #description;
     })
 }

@@ -76,6 +76,17 @@ impl Gpu {
         unsafe { call!(self, cuCtxSynchronize()) }
     }
 
+    /// Modules, graphs, streams and launches need device memory too, so any call may need what the pool holds.
+    pub(super) fn call(&self, name: &'static str, call: &mut dyn FnMut() -> CUresult) -> Result<()> {
+        self.bind()?;
+        let mut result = call();
+        if result == CUresult::CUDA_ERROR_OUT_OF_MEMORY && self.has_freed_memory() {
+            self.release_freed_memory()?;
+            result = call();
+        }
+        self.check(name, result)
+    }
+
     pub(super) fn bind(&self) -> Result<()> {
         if let Some(error) = self.lost.get() {
             return Err(error.clone());

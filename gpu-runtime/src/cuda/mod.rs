@@ -5,7 +5,7 @@
 /// Calls a driver function with `$gpu`'s context bound to this thread. Every call that needs a context goes through it.
 macro_rules! call {
     ($gpu:expr, $function:ident($($argument:expr),* $(,)?)) => {
-        $gpu.bind().and_then(|()| $gpu.check(stringify!($function), cudarc::driver::sys::$function($($argument),*)))
+        $gpu.call(stringify!($function), &mut || cudarc::driver::sys::$function($($argument),*))
     };
 }
 

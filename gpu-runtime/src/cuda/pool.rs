@@ -114,6 +114,10 @@ impl Gpu {
         freed.into_values().flatten().try_for_each(|(address, _)| unsafe { call!(self, cuMemFree_v2(address)) })
     }
 
+    pub(super) fn has_freed_memory(&self) -> bool {
+        lock(&self.pool).freed_bytes > 0
+    }
+
     pub fn memory(&self) -> Result<MemoryInfo> {
         let (mut free_bytes, mut total_bytes) = (0, 0);
         // SAFETY: it writes the two sizes.
@@ -126,14 +130,11 @@ impl Gpu {
         if bytes > lock(&self.pool).total_bytes {
             return Err(Error::OutOfMemory { bytes: wanted });
         }
-        let attempt = || {
-            let mut address = 0;
-            // SAFETY: it writes the address.
-            unsafe { call!(self, cuMemAlloc_v2(&raw mut address, bytes)) }.map(|()| address)
-        };
-        attempt()
-            .or_else(|_| self.release_freed_memory().and_then(|()| attempt()))
-            .map_err(|error| or_out_of_memory(error, wanted))
+        let mut address = 0;
+        // SAFETY: it writes the address.
+        unsafe { call!(self, cuMemAlloc_v2(&raw mut address, bytes)) }
+            .map_err(|error| or_out_of_memory(error, wanted))?;
+        Ok(address)
     }
 }
 

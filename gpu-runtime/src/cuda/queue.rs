@@ -151,8 +151,11 @@ impl Queue {
         let mut report = Report::default();
         if self.has_mail() {
             self.synchronize()?;
-            // SAFETY: the lane is idle, and its lock keeps it so.
-            report.collect(context, unsafe { &mut *self.mailbox.0 });
+            // SAFETY: the lane is idle, and its lock keeps it so. A thread that polls reads only the two atomics.
+            let (log, overflowed) = unsafe { (&mut (*self.mailbox.0).log, &mut (*self.mailbox.0).log_overflowed) };
+            report.collect(context, self.failure().load(Ordering::Acquire), log, overflowed);
+            self.failure().store(0, Ordering::Release);
+            self.completed().store(0, Ordering::Release);
             lanes.all[self.lane].reset_control(self.gpu)?;
         }
         Ok(report)
@@ -161,7 +164,7 @@ impl Queue {
     /// `Mailbox::failure`, as it is now.
     pub fn failure_word(&self) -> u64 {
         let _lanes = lock(&self.gpu.lanes);
-        self.load_failure()
+        self.failure().load(Ordering::Acquire)
     }
 
     /// Orders `work` after what conflicts with its `accesses`. It returns whether it will signal.
@@ -197,29 +200,32 @@ impl Queue {
 
     /// Whether `count` grids have signalled before the time is up.
     fn poll(&self, count: u32) -> bool {
-        // SAFETY: the mailbox is never freed, and the field is aligned.
-        let completed = unsafe { AtomicU32::from_ptr(&raw mut (*self.mailbox.0).completed) };
         let start = Instant::now();
         while start.elapsed() < POLL_TIME {
-            if completed.load(Ordering::Acquire).wrapping_sub(count).cast_signed() >= 0 {
+            if self.completed().load(Ordering::Acquire).wrapping_sub(count).cast_signed() >= 0 {
                 // A failed grid may not have counted all its blocks in, which makes the next signal early.
-                return self.load_failure() == 0;
+                return self.failure().load(Ordering::Acquire) == 0;
             }
             std::hint::spin_loop();
         }
         false
     }
 
-    fn load_failure(&self) -> u64 {
-        // SAFETY: the mailbox is never freed, and the field is aligned.
-        unsafe { AtomicU64::from_ptr(&raw mut (*self.mailbox.0).failure) }.load(Ordering::Acquire)
+    fn failure(&self) -> &AtomicU64 {
+        // SAFETY: the mailbox is never freed, and the field is aligned and only ever used as an atomic.
+        unsafe { AtomicU64::from_ptr(&raw mut (*self.mailbox.0).failure) }
+    }
+
+    fn completed(&self) -> &AtomicU32 {
+        // SAFETY: as in `failure`.
+        unsafe { AtomicU32::from_ptr(&raw mut (*self.mailbox.0).completed) }
     }
 
     /// A log that overflowed is not empty, so its first word tells.
     fn has_mail(&self) -> bool {
-        // SAFETY: as in `load_failure`.
+        // SAFETY: the mailbox is never freed, and the caller holds the lock under which the log is emptied.
         let first_record = unsafe { AtomicU64::from_ptr(&raw mut (*self.mailbox.0).log[0]) };
-        self.load_failure() != 0 || first_record.load(Ordering::Acquire) != 0
+        self.failure().load(Ordering::Acquire) != 0 || first_record.load(Ordering::Acquire) != 0
     }
 }
 

@@ -154,7 +154,11 @@ impl GraphBuilder {
 
     /// Ends the recording, plans the graph, and loads its kernels.
     pub fn build(self) -> Result<Graph> {
-        Graph::new(self.name, self.stream, self.recording.into_inner())
+        let recording = self.recording.into_inner();
+        if recording.steps.iter().map(super::plan::depth_change).sum::<isize>() != 0 {
+            return Err(Error::unsupported(format!("a panic has left a loop of `{}` half recorded", self.name)));
+        }
+        Graph::new(self.name, self.stream, recording)
     }
 
     pub(crate) fn stream(&self) -> &Stream {

@@ -23,11 +23,14 @@ pub(super) struct HostFunction(Mutex<Box<Call>>);
 pub type HostMemory = crate::PinnedBuffer<u8>;
 
 /// What a host function can be given: a pin to read as `&[T]`, one to write as `&mut [T]`, or a scalar.
+///
+/// # Safety
+/// Only this crate implements it: the function is given the argument's bytes as the type that `Form` names.
 #[diagnostic::on_unimplemented(
     message = "a host function can't be given `{Self}`",
     label = "expected a pin or a scalar"
 )]
-pub trait HostArgument {
+pub unsafe trait HostArgument {
     /// How the function receives it.
     #[doc(hidden)]
     type Form: Form;
@@ -38,7 +41,10 @@ pub trait HostArgument {
 }
 
 /// A tuple of up to twelve [`HostArgument`]s.
-pub trait HostArguments {
+///
+/// # Safety
+/// As for `HostArgument`.
+pub unsafe trait HostArguments {
     /// How the function receives them.
     #[doc(hidden)]
     type Form: Form;
@@ -176,8 +182,9 @@ pub(crate) unsafe fn read_scalar<T: NoUninit>(bytes: &[u8]) -> T {
     unsafe { bytes.as_ptr().cast::<T>().read_unaligned() }
 }
 
+// SAFETY: the argument is a `T`.
 #[diagnostic::do_not_recommend]
-impl<T: NoUninit> HostArgument for T {
+unsafe impl<T: NoUninit> HostArgument for T {
     type Form = ByValue<T>;
 
     fn as_argument(&mut self) -> Argument<'_> {
@@ -185,7 +192,8 @@ impl<T: NoUninit> HostArgument for T {
     }
 }
 
-impl<T: NoUninit> HostArgument for ScalarPin<T> {
+// SAFETY: `run` checks that the argument is a `T`.
+unsafe impl<T: NoUninit> HostArgument for ScalarPin<T> {
     type Form = ByValue<T>;
 
     fn as_argument(&mut self) -> Argument<'_> {
@@ -195,8 +203,9 @@ impl<T: NoUninit> HostArgument for ScalarPin<T> {
 
 macro_rules! pins {
     ($form:ident, $constructor:ident, $view:path: $($pin:ty),*) => {$(
+        // SAFETY: any bytes are elements of `T`.
         #[diagnostic::do_not_recommend]
-        impl<T: Pod> HostArgument for $pin {
+        unsafe impl<T: Pod> HostArgument for $pin {
             type Form = $form<T>;
 
             fn as_argument(&mut self) -> Argument<'_> {
@@ -215,8 +224,9 @@ macro_rules! tuples {
         $(tuples!($($rest)*);)?
     };
     (@one $($name:ident)*) => {
+        // SAFETY: the forms are in the order of the arguments.
         #[allow(non_snake_case)]
-        impl<$($name: HostArgument),*> HostArguments for ($($name,)*) {
+        unsafe impl<$($name: HostArgument),*> HostArguments for ($($name,)*) {
             type Form = ($($name::Form,)*);
 
             fn as_arguments(&mut self) -> Vec<Argument<'_>> {

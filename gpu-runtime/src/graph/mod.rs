@@ -52,23 +52,31 @@ impl Graph {
     /// Queues one run on the graph's stream. It takes an argument for each input, output and scalar, in the order in
     /// which they were declared. Only the launches whose arguments differ from the last run's are updated.
     pub fn run(&mut self, arguments: &[Argument<'_>]) -> Result<()> {
-        self.run_parts(&[arguments])
+        // SAFETY: there is one list.
+        unsafe { self.run_parts(&[arguments]) }
     }
 
     /// As [`run`](Self::run), but one launch at a time. It waits, and gives the explanation with the time of each.
     pub fn profile(&mut self, arguments: &[Argument<'_>]) -> Result<Explanation> {
-        self.profile_parts(&[arguments])
+        // SAFETY: there is one list.
+        unsafe { self.profile_parts(&[arguments]) }
     }
 
     /// As `run`, with the arguments in several lists.
+    ///
+    /// # Safety
+    /// No argument may be in two of them, since it stands for exclusive access to what it writes.
     #[doc(hidden)]
-    pub fn run_parts(&mut self, parts: &[&[Argument<'_>]]) -> Result<()> {
+    pub unsafe fn run_parts(&mut self, parts: &[&[Argument<'_>]]) -> Result<()> {
         self.runner.run(&self.name, &self.recording, &self.plan, Arguments(parts), None)
     }
 
     /// As `profile`, with the arguments in several lists.
+    ///
+    /// # Safety
+    /// As for `run_parts`.
     #[doc(hidden)]
-    pub fn profile_parts(&mut self, parts: &[&[Argument<'_>]]) -> Result<Explanation> {
+    pub unsafe fn profile_parts(&mut self, parts: &[&[Argument<'_>]]) -> Result<Explanation> {
         let mut timings = vec![Timing::default(); self.plan.steps.len()];
         self.runner.run(&self.name, &self.recording, &self.plan, Arguments(parts), Some(&mut timings))?;
         self.stream().wait()?;

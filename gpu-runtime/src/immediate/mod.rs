@@ -102,7 +102,7 @@ impl Queue {
             Body::Cuda(_) => unreachable!("a function is launched on the device that loaded it"),
         };
         let mut report = lock(&self.report);
-        report.collect(context, &mut mailbox);
+        report.collect(context, std::mem::take(&mut mailbox.failure), &mut mailbox.log, &mut mailbox.log_overflowed);
         // A kernel's own failure comes first: what it does afterwards is unspecified.
         if let Some(fault) = fault {
             report.failure.get_or_insert(Error::Simulator { kernel: function.name.clone(), fault: Box::new(fault) });

@@ -12,11 +12,14 @@ pub use text::{Language, Piece, Splice, Text};
 use crate::{bf16, f16};
 
 /// A type that a template can name, with `@(type T)` or as a parameter of a CUDA C kernel.
+///
+/// # Safety
+/// Each name must stand for a type of the same size and alignment, since a generic node indexes its pins by that type.
 #[diagnostic::on_unimplemented(
     message = "a template has no name for `{Self}`",
     note = "bound a generic type by `Element`, or implement `Element` for a struct that the template defines too"
 )]
-pub trait Element: Pod {
+pub unsafe trait Element: Pod {
     /// Its name in PTX, without the dot.
     const PTX_NAME: &'static str;
     /// Its name in CUDA C.
@@ -59,7 +62,8 @@ impl Pin {
 
 macro_rules! elements {
     ($($ty:ty: $ptx:literal $c:literal,)*) => {$(
-        impl Element for $ty {
+        // SAFETY: these are the names of the same number, or of its bits.
+        unsafe impl Element for $ty {
             const PTX_NAME: &'static str = $ptx;
             const C_NAME: &'static str = $c;
         }

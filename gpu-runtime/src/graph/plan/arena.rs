@@ -41,10 +41,10 @@ struct Heap {
 pub(super) fn lay_out(steps: &[Step], slots: &[Slot], pins: &[Pin]) -> Result<Arena> {
     let room = |pin: usize| pins[pin].bytes.next_multiple_of(ALIGNMENT);
     let own = |role| (0..pins.len()).filter(move |&pin| pins[pin].role == role);
-    // With this, no sum below overflows.
+    // With this, no sum below overflows, and no allocator is asked for more than a buffer can have.
     let total =
         (0..pins.len()).filter(|&pin| !pins[pin].is_argument()).try_fold(0usize, |sum, pin| sum.checked_add(room(pin)));
-    total.ok_or(Error::OutOfMemory { bytes: usize::MAX })?;
+    total.filter(|&bytes| isize::try_from(bytes).is_ok()).ok_or(Error::OutOfMemory { bytes: usize::MAX })?;
 
     let lives = lives(steps, slots, pins);
     let (mut births, mut deaths) = (Vec::new(), Vec::new());

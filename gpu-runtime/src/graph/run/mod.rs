@@ -36,10 +36,10 @@ pub(super) struct Runner {
     zeroed_at: Option<u64>,
     /// For each argument of `run`, in order.
     bindings: Vec<Binding>,
-    /// By step.
-    tasks: Tasks,
     /// In order. There are none without a GPU.
     batches: Vec<Batch>,
+    /// By step. They keep the kernels loaded, so they are dropped after the batches.
+    tasks: Tasks,
     /// By step, what the host needs to run it.
     duties: Vec<Duty>,
 }
