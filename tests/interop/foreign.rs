@@ -66,7 +66,5 @@ fn an_adopted_stream_runs_kernels_and_reports_their_failures() -> Result<()> {
         increment(&gpu, &mut values)?;
     }
     assert!(values.to_vec()?.iter().all(|&value| value == 22.0));
-    // SAFETY: that is `CU_STREAM_PER_THREAD`, which is never destroyed.
-    assert_refused(unsafe { gpu.adopt_stream(without_provenance_mut(2)) }, "is the per-thread stream");
     Ok(())
 }

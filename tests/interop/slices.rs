@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::sync::Arc;
 
-use cudarc::driver::{CudaContext, CudaStream};
+use cudarc::driver::{CudaContext, CudaSlice, CudaStream};
 use gpu_runtime::prelude::*;
 use gpu_toolkit::gpu;
 
@@ -18,6 +18,13 @@ fn streams(gpu: &Device) -> Result<[Arc<CudaStream>; 3], Box<dyn Error>> {
     // SAFETY: each test uses a slice on its own stream alone.
     unsafe { untracked.disable_event_tracking() };
     Ok([CudaContext::new(ordinal)?.default_stream(), CudaContext::new(ordinal)?.new_stream()?, untracked.new_stream()?])
+}
+
+fn add_one_hundred(gpu: &Device, x: &mut CudaSlice<f32>) -> gpu_runtime::Result<()> {
+    gpu.borrow_cudarc(|borrower| {
+        let mut x = borrower.view_mut(x.as_view_mut())?;
+        (0..100).try_for_each(|_| increment(gpu, &mut x))
+    })
 }
 
 #[test]
@@ -44,14 +51,22 @@ fn kernels_on_borrowed_slices_are_ordered_with_cudarcs_work() -> Result<(), Box<
 }
 
 #[test]
+fn slices_of_the_per_thread_stream_are_borrowed_though_it_is_not_adopted() -> Result<(), Box<dyn Error>> {
+    let Some(gpu) = gpu() else { return Ok(()) };
+    let theirs = gpu.to_cudarc()?.context().per_thread_stream();
+    assert_refused(Stream::from_cudarc(&theirs), "is the per-thread stream");
+    let mut x = theirs.alloc_zeros::<f32>(LEN)?;
+    add_one_hundred(&gpu, &mut x)?;
+    assert_eq!(theirs.clone_dtoh(&x.slice(LEN - 2..))?, [100.0; 2]);
+    Ok(())
+}
+
+#[test]
 fn cudarcs_other_streams_wait_for_a_kernel_that_wrote_a_tracked_slice() -> Result<(), Box<dyn Error>> {
     let Some(gpu) = gpu() else { return Ok(()) };
     let [_, home, _] = streams(&gpu)?;
     let (reader, mut x) = (home.context().new_stream()?, home.alloc_zeros::<f32>(LEN)?);
-    gpu.borrow_cudarc(|borrower| {
-        let mut x = borrower.view_mut(x.as_view_mut())?;
-        (0..100).try_for_each(|_| increment(&gpu, &mut x))
-    })?;
+    add_one_hundred(&gpu, &mut x)?;
     assert_eq!(reader.clone_dtoh(&x.slice(LEN - 2..))?, [100.0; 2]);
     assert_refused(Device::cpu().borrow_cudarc(|borrower| borrower.view(x.as_view()).map(drop)), "context of cpu");
     Ok(())

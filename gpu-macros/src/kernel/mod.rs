@@ -46,9 +46,18 @@ fn start(options: TokenStream, item: &TokenStream, source: &str) -> syn::Result<
     let entry = Entry::new(Kind::Function, &name, Source::Tokens(quote!(#[kernel(#options)] #item)));
     let job = Job::new(Purpose::Kernel, visibility.to_token_stream(), vec![entry], source);
     let (mut program, root) = job.program();
-    // What does not parse, rustc reports, and an editor completes.
+    // rust-analyzer expands the text with and without a name at the cursor, and looks at the same offset in both. So
+    // this comes first whether the function parses or not.
+    let as_written = for_rustc(item.clone(), source);
+    let checked = quote! {
+        const _: () = {
+            #[allow(dead_code, unreachable_pub, clippy::too_many_arguments)]
+            #as_written
+        };
+    };
+    // What does not parse, rustc reports.
     let Ok(syntax) = program.items.syntax(program.items.items_of(root)[0]) else {
-        return Ok(for_rustc(item.clone(), source));
+        return Ok(quote!(#checked #as_written));
     };
     let Syntax::Function { attributes, signature, .. } = &*syntax else { unreachable!("the entry is a function") };
     let (runtime, parameters) = (runtime_path(), launcher::parameters(signature)?);
@@ -56,17 +65,8 @@ fn start(options: TokenStream, item: &TokenStream, source: &str) -> syn::Result<
     let launcher =
         Launcher { attributes, visibility: &visibility, is_unsafe, name: &name, generics, parameters: &parameters };
     let parameter_types = (!launcher.generics.params.is_empty()).then(|| launcher.parameter_types(&runtime));
-    let (launcher, as_written, compiled) =
-        (launcher.tokens(&runtime), for_rustc(item.clone(), source), job.advance((program, root)));
-    Ok(quote! {
-        #launcher
-        #parameter_types
-        const _: () = {
-            #[allow(dead_code, unreachable_pub, clippy::too_many_arguments)]
-            #as_written
-        };
-        #compiled
-    })
+    let (launcher, compiled) = (launcher.tokens(&runtime), job.advance((program, root)));
+    Ok(quote!(#checked #launcher #parameter_types #compiled))
 }
 
 /// Compiles each instance that the attribute lists.
