@@ -1,4 +1,4 @@
-//! A seeded generator of random typed kernels.
+//! A seeded generator of random typed kernels, and a [mutator](read_mutants) of any source text.
 //!
 //! A case is one Rust file. It holds a kernel, `compiled`, and a plain function with the same body, `oracle`, which
 //! rustc alone compiles. Both take `(n: usize, k: u32, a: &[A], b: &[B], x: &mut [X], y: &mut [Y])`. A case has no
@@ -7,6 +7,7 @@
 mod case;
 mod expression;
 mod items;
+mod mutate;
 mod scalar;
 mod statement;
 mod template;
@@ -17,6 +18,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 pub use case::source;
+pub use mutate::read_mutants;
 pub use scalar::Scalar;
 
 /// Writes the case of each seed into `folder`, and a file that declares them all and lists them as `CASES`.

@@ -30,7 +30,7 @@ impl<'a> Decoder<'a, '_> {
     pub fn atomic(&mut self, form: &mut Form<'a>) -> Decoded<()> {
         let first = usize::from(form.opcode == "atom");
         let (mut access, count) = self.access(form, form.operand(first)?)?;
-        let ty = form.ty()?;
+        let ty = Some(form.ty()?).filter(|ty| ty.bits >= 16).ok_or(Refusal::Lacking)?;
         (access.ty, access.size) = (Type::new(ty.class, ty.bits), usize::from(ty.bits / 8));
         access.scope = access.scope.or(Some(Scope::Device));
         form.take("noftz");

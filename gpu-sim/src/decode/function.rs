@@ -13,6 +13,8 @@ use crate::{Error, ErrorKind};
 /// Lies between local variables, so that an overrun of one does not land in the next.
 const LOCAL_GAP: usize = 64;
 const MAX_FRAME_BYTES: u64 = 512 << 10;
+/// Of all the functions of a module. Each keeps the state of every byte of its frame.
+const MAX_ALL_FRAME_BYTES: u64 = 256 << 20;
 
 /// The slot that holds 0 in every function.
 pub const ZERO: Slot = 0;
@@ -219,6 +221,10 @@ impl<'a> Decoder<'a, '_> {
         let Function { frame, frame_alignment, .. } = &mut self.function;
         if frame.len() as u64 + variable.alignment + variable.size > MAX_FRAME_BYTES {
             return Err(Refusal::Unsupported(format!("frames of over {MAX_FRAME_BYTES} bytes")));
+        }
+        self.linker.frame_bytes += variable.alignment + variable.size;
+        if self.linker.frame_bytes > MAX_ALL_FRAME_BYTES {
+            return Err(Refusal::Unsupported(format!("frames of over {MAX_ALL_FRAME_BYTES} bytes in all")));
         }
         // A call copies the padding of its arguments too, so parameters count as written.
         let (gap, state) =

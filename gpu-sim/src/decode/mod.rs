@@ -21,7 +21,7 @@ use crate::program::{Callee, Entry, Origin, Program, SharedVariable, Source, add
 use crate::{Error, ErrorKind, Site};
 use form::{Decoded, Refusal};
 
-/// The largest `.global` or `.const` variable that the simulator allocates.
+/// The most that the simulator allocates for all the `.global` and `.const` variables of a module.
 const MAX_VARIABLE_BYTES: u64 = 4 << 30;
 
 /// Returns the program and its `.global` and `.const` variables.
@@ -89,6 +89,10 @@ struct Linker<'a> {
     exports: HashMap<&'a str, (Symbol, Linkage)>,
     /// The end of the shared variables that any entry can reach.
     shared_end: u64,
+    /// The room of the `.global` and `.const` variables so far.
+    variable_bytes: u64,
+    /// The room of the frames of all functions so far.
+    frame_bytes: u64,
     /// The functions that are not entries.
     callable: Vec<usize>,
     /// A number for each spelling of a collective.
@@ -187,7 +191,10 @@ impl<'a> Linker<'a> {
                 self.program.shared.push(SharedVariable { name: format!("shared {name}"), address, size });
                 (address, Some(self.program.shared.len() - 1))
             }
-            Space::Global | Space::Constant if size + variable.alignment <= MAX_VARIABLE_BYTES => {
+            Space::Global | Space::Constant
+                if self.variable_bytes + size + variable.alignment <= MAX_VARIABLE_BYTES =>
+            {
+                self.variable_bytes += size + variable.alignment;
                 let mut region = Region::allocate(name, size as usize, variable.alignment);
                 region.is_writable = space == Space::Global;
                 let address = region.address;

@@ -4,6 +4,7 @@ mod arithmetic;
 mod cooperation;
 mod faults;
 mod modules;
+mod mutants;
 mod races;
 
 use gpu_sim::{Error, ErrorKind, Launch, Memory, Module};

@@ -1,6 +1,6 @@
 use gpu_sim::{ErrorKind, Launch, Module};
 
-use super::{HEADER, module, run, run_module, shape};
+use super::{HEADER, fault, module, run, run_module, shape};
 
 const FACTORIAL: &str = "
 .visible .func (.param .b32 result) factorial(.param .b32 n) {
@@ -86,22 +86,17 @@ fn line_ends_and_a_byte_order_mark_change_nothing() {
 }
 
 #[test]
-fn damaged_text_never_panics() {
-    let text = module(
-        FACTORIAL,
-        "mov.b64 {%r0, %r1}, %out; call (%r0), factorial, (3); shfl.sync.up.b32 %r0|%p0, %r0, 1, 0, -1;",
-    );
-    let mut refused = 0;
-    for (start, _) in text.match_indices([' ', '.', ',']) {
-        for length in [1, 4, 9] {
-            let damaged = format!("{}{}", &text[..start], &text[(start + length).min(text.len())..]);
-            refused +=
-                usize::from(Module::load(&damaged).and_then(|module| run_module(&module, shape(1, 1), 1)).is_err());
-        }
-    }
-    assert!(refused > 100);
+fn text_that_would_take_all_the_stack_or_memory_is_refused() {
     for opening in ["{", "mov.u32 %r0, (", "mov.u32 %r0, -"] {
         let deep = format!("{opening}{}", opening[opening.len() - 1..].repeat(100_000));
         assert!(run(&deep, shape(1, 1), 1).unwrap_err().message.contains("nests more than 128 deep"));
     }
+    let operators = format!("mov.u32 %r0, {}", "1 || 1 && 1 | 1 ^ 1 & 1 == 1 < 1 << 1 + 1 * (".repeat(1000));
+    assert!(run(&operators, shape(1, 1), 1).unwrap_err().message.contains("nests more than 128 deep"));
+    let variables = Module::load(&module(".global .b8 first[3000000000], second[3000000000];", ""));
+    assert!(variables.err().unwrap().message.contains("room for `second`"));
+    let functions: String = (0..20_000).map(|index| format!(".func f{index} {{ .local .b8 a[500000]; }}")).collect();
+    let frames = Module::load(&module(&functions, "call f19999;")).unwrap();
+    assert!(run_module(&frames, shape(1, 1), 1).unwrap_err().message.contains("bytes in all"));
+    assert_eq!(fault("red.add.pred [%out], 1;", shape(1, 1)), Some(ErrorKind::Unsupported));
 }
