@@ -1,11 +1,17 @@
 //! The macros that compile Rust functions and PTX templates into kernels.
 
+mod ascii;
 mod device;
 mod front;
 mod gather;
 mod graph;
 mod kernel;
 mod layout;
+#[cfg(test)]
+mod limits;
+#[cfg(test)]
+mod mutants;
+mod nesting;
 mod runtime_path;
 mod template;
 
@@ -33,7 +39,7 @@ use proc_macro::TokenStream;
 /// | `for T in [f32, f64]` | The arguments that a generic parameter is compiled for |
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
-    kernel::expand(options.into(), item.into()).into()
+    unless_too_deep([options, item], |[options, item]| kernel::expand(options, item))
 }
 
 /// Lets kernels use a function, a constant, a type or a whole module, which stays ordinary Rust for the host.
@@ -41,7 +47,7 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 /// A type goes in one `#[device] mod` with its `impl` blocks. In there, `#[host]` hides an item from kernels.
 #[proc_macro_attribute]
 pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
-    device::expand(options.into(), item.into()).into()
+    unless_too_deep([options, item], |[options, item]| device::expand(options, item))
 }
 
 /// Compiles a generic kernel for more arguments, under a new name: `instantiate!(pub best = reduce::<Pair, Larger>)`.
@@ -49,7 +55,7 @@ pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
 /// In the kernel's own crate the name can be left out. That adds an instance, as `for T in [..]` does.
 #[proc_macro]
 pub fn instantiate(input: TokenStream) -> TokenStream {
-    kernel::instantiate(input.into()).into()
+    unless_too_deep([input], |[input]| kernel::instantiate(input))
 }
 
 /// Carries on with a macro once the definitions that it needs have been gathered.
@@ -78,13 +84,13 @@ pub fn __resume(state: TokenStream) -> TokenStream {
 /// graphs has chains, state, loops, groups, options and host functions.
 #[proc_macro]
 pub fn graph(input: TokenStream) -> TokenStream {
-    graph::expand(input.into()).into()
+    unless_too_deep([input], |[input]| graph::expand(input))
 }
 
 /// Gives a struct a fixed form in device memory. See the trait `Layout`.
 #[proc_macro_derive(Layout, attributes(layout))]
 pub fn layout(input: TokenStream) -> TokenStream {
-    layout::expand(input.into()).into()
+    unless_too_deep([input], |[input]| layout::expand(input))
 }
 
 /// Defines nodes in PTX or CUDA C, which are called like kernels, and fragments that they can include.
@@ -112,5 +118,14 @@ pub fn layout(input: TokenStream) -> TokenStream {
 /// `docs/templates.md` has the whole syntax.
 #[proc_macro]
 pub fn ptx(input: TokenStream) -> TokenStream {
-    template::expand(input.into()).into()
+    unless_too_deep([input], |[input]| template::expand(input))
+}
+
+fn unless_too_deep<const N: usize>(
+    inputs: [TokenStream; N],
+    expand: fn([proc_macro2::TokenStream; N]) -> proc_macro2::TokenStream,
+) -> TokenStream {
+    let inputs = inputs.map(proc_macro2::TokenStream::from);
+    let checked = inputs.iter().cloned().try_for_each(nesting::check);
+    checked.map_or_else(syn::Error::into_compile_error, |()| expand(inputs)).into()
 }

@@ -2,6 +2,8 @@
 
 mod hardware;
 mod layouts;
+#[path = "名前.rs"]
+mod names;
 mod nodes;
 mod sources;
 mod text;

@@ -66,7 +66,7 @@ ptx! {
 }
 
 /// Whether a launch ran. Without NVRTC it must say so, which is allowed only where there is no GPU.
-fn ran(launch: Result<()>) -> Result<bool> {
+pub fn ran(launch: Result<()>) -> Result<bool> {
     match launch {
         Err(Error::Unsupported { reason }) if reason.contains("needs NVRTC") && gpu_toolkit::gpu().is_none() => {
             eprintln!("NVRTC is not installed, so CUDA C did not run");

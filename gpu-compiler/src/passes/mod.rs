@@ -63,6 +63,7 @@ pub(crate) fn flatten(mut kernel: Kernel) -> Result<Kernel, Vec<Problem>> {
         }
         kernel = promote_all(kernel);
     }
+    unroll::size_with_factors(&kernel.body).map_err(|problem| vec![problem])?;
     Ok(merge::merge_loads(&kernel).unwrap_or(kernel))
 }
 

@@ -19,12 +19,14 @@ const MOST_REQUESTED: u64 = 4096;
 
 pub(crate) struct UnrollFully {
     origins: Origins,
+    /// The statements that it has copied. Not all of them make a value.
+    copied: usize,
     pub problems: Vec<Problem>,
 }
 
 impl UnrollFully {
     pub fn new(kernel: &Kernel) -> Self {
-        Self { origins: Origins::new(kernel), problems: Vec::new() }
+        Self { origins: Origins::new(kernel), copied: 0, problems: Vec::new() }
     }
 
     fn pays(&self, kernel: &Kernel, the_loop: &Loop, iterations: u64) -> bool {
@@ -75,9 +77,9 @@ impl Pass for UnrollFully {
         };
         rewriter.scope(the_loop.label, &mut |rewriter| {
             for iteration in 0..iterations {
-                if rewriter.out.kernel.values.len() > VALUE_LIMIT {
-                    let message = format!("unrolling this makes more than {VALUE_LIMIT} operations: unroll less");
-                    return self.refuse(statement, message);
+                self.copied += usize::from(requested) * the_loop.body.len();
+                if rewriter.out.kernel.values.len().max(self.copied) > VALUE_LIMIT {
+                    return self.refuse(statement, too_many_operations());
                 }
                 let mut index = Value(0);
                 if let Some(([start, _, step], _)) = counter {
@@ -88,6 +90,25 @@ impl Pass for UnrollFully {
             }
         });
     }
+}
+
+/// The size of `statements` once their loops are unrolled by the factors asked for, which happens later.
+pub(crate) fn size_with_factors(statements: &[Statement]) -> Result<usize, Problem> {
+    statements.iter().try_fold(0, |sum, Statement { action, location }| {
+        let copies =
+            if let Action::Loop(Loop { unroll: Unroll::By(factor), .. }) = action { *factor as usize } else { 1 };
+        let [first, second] = action.children().map(size_with_factors);
+        match copies * (first? + second?) {
+            size if copies > 1 && sum + size > VALUE_LIMIT => {
+                Err(Problem { location: *location, message: too_many_operations() })
+            }
+            size => Ok(sum + 1 + size),
+        }
+    })
+}
+
+fn too_many_operations() -> String {
+    format!("unrolling this makes more than {VALUE_LIMIT} operations: unroll less")
 }
 
 /// The number of iterations between constant bounds.

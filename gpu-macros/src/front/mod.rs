@@ -37,7 +37,17 @@ pub(crate) struct Program {
 /// The deepest that expressions, types, constants and calls may nest in each other.
 const DEPTH_LIMIT: usize = 512;
 
+/// The most types that one type may be made of. Generic code can double that with each call.
+const TYPE_LIMIT: usize = 10_000;
+
 impl Program {
+    fn refuse_if_vast(ty: &Ty, span: Span) -> Result<()> {
+        if ty.count() > TYPE_LIMIT {
+            return Err(Error::refused(span, format!("this needs a type of more than {TYPE_LIMIT} parts")));
+        }
+        Ok(())
+    }
+
     fn descend(&mut self, span: Span) -> Result<()> {
         self.depth += 1;
         if self.depth > DEPTH_LIMIT {

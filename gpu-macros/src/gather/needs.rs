@@ -249,8 +249,10 @@ impl Visit<'_> for Finder<'_> {
             if let Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(format), .. }) = argument {
                 let constants =
                     captured_names(&format.value()).into_iter().filter(|name| name.starts_with(char::is_uppercase));
-                constants
-                    .for_each(|name| self.need(&[Name::new(&syn::Ident::new(&name, format.span()))], Position::Other));
+                for mut constant in constants.filter_map(|name| syn::parse_str::<syn::Ident>(&name).ok()) {
+                    constant.set_span(format.span());
+                    self.need(&[Name::new(&constant)], Position::Other);
+                }
             }
         }
     }

@@ -12,6 +12,7 @@ use syn::spanned::Spanned;
 
 use super::Options;
 use super::launcher::{Parameter, Passing};
+use crate::ascii::entry_name;
 use crate::front::items::ItemId;
 use crate::front::lower::Site;
 use crate::front::types::{Head, Scope, Ty};
@@ -99,9 +100,7 @@ impl Request<'_> {
             shape[axis.min(2)] =
                 number(side, most, "a block has 1 to 1024 threads in up to three dimensions, and at most 64 along z")?;
         }
-        // PTX is ASCII.
-        let plain = |letter: char| if letter.is_ascii() { letter.to_string() } else { format!("u{:x}", letter as u32) };
-        let entry = self.name.unraw().to_string().chars().map(plain).collect();
+        let entry = entry_name(self.name);
         Ok(Interface { entry, block, cluster, resident, fast_math: self.options.fast_math, ..Interface::default() })
     }
 
@@ -199,6 +198,10 @@ fn bounded(program: &mut Program, scope: &Scope, value: &syn::Expr, most: u64, w
 }
 
 fn lines(spans: &[Span]) -> Vec<Line> {
+    // This crate's own tests run outside rustc, where a span has no place.
+    if cfg!(test) {
+        return vec![Line::default(); spans.len()];
+    }
     let mut file: Rc<str> = "".into();
     let line = |span: &Span| {
         let (span, path) = (span.unwrap(), span.unwrap().file());
@@ -227,6 +230,9 @@ fn assert_layout(Parameter { ty, span, .. }: &Parameter, Layout { size, align }:
 }
 
 fn code(text: &str) -> TokenStream {
+    if cfg!(test) {
+        return text.parse().expect("generated code lexes");
+    }
     // rustc's own lexer, without the check that `proc_macro2` would run first.
     text.parse::<proc_macro::TokenStream>().expect("generated code lexes").into()
 }

@@ -3,7 +3,8 @@
 use quote::{ToTokens, quote};
 
 use super::body::{Kind, Origin, Part};
-use super::parse::{Form, Item, Kernel, Language, Parameter, in_ascii};
+use super::parse::{Form, Item, Kernel, Language, Parameter};
+use crate::ascii::in_ascii;
 
 /// The Rust types that have a PTX type for parameters. Others are passed as bytes.
 const TYPED: [&str; 12] = ["u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "isize", "f32", "f64"];

@@ -7,11 +7,14 @@ use syn::{Error, LitStr, Result};
 
 use super::body::{Lexeme, Origin, keyword};
 use super::from_tokens::is_helper;
+use crate::ascii;
 
 /// Reads a file as `include_str!` would find it, and adds it to `files`.
 pub fn read(path: &LitStr, files: &mut Vec<String>) -> Result<Vec<(Lexeme, Origin)>> {
     let name = path.value();
-    let beside = path.span().unwrap().local_file().unwrap_or_default().with_file_name(&name);
+    // This crate's own tests run outside rustc, where a span has no file.
+    let own = if cfg!(test) { Some("../tests/templates/main.rs".into()) } else { path.span().unwrap().local_file() };
+    let beside = own.unwrap_or_default().with_file_name(&name);
     let unreadable = |cause| Error::new(path.span(), format!("cannot read `{name}` beside this file: {cause}"));
     let text = std::fs::read_to_string(&beside).map_err(unreadable)?;
     files.push(std::path::absolute(beside).map_err(unreadable)?.display().to_string());
@@ -52,11 +55,13 @@ pub fn lex(text: &str, name: &str, span: Span) -> Result<Vec<(Lexeme, Origin)>> 
                 let inner = taken.strip_prefix("@(").map_or(taken, |inner| &inner[..inner.len() - 1]);
                 let tokens: TokenStream =
                     inner.parse().map_err(|_| origin.error("this splice is not made of Rust's tokens"))?;
+                crate::nesting::check(tokens.clone()).map_err(|error| origin.error(error))?;
                 if keyword(&tokens) != "else" && !space.is_empty() {
                     lexemes.push((Lexeme::Text(std::mem::take(&mut space)), origin.clone()));
                 }
                 Some(Lexeme::Hole(tokens))
             }
+            _ if is_word(first) => Some(Lexeme::Text(std::mem::take(&mut space) + &ascii::spelled(taken))),
             _ => Some(Lexeme::Text(std::mem::take(&mut space) + taken)),
         };
         lexemes.extend(lexeme.map(|lexeme| (lexeme, origin)));
@@ -68,7 +73,7 @@ pub fn lex(text: &str, name: &str, span: Span) -> Result<Vec<(Lexeme, Origin)>> 
 }
 
 fn is_word(character: char) -> bool {
-    character.is_ascii_alphanumeric() || matches!(character, '_' | '$' | '%')
+    character.is_alphanumeric() || matches!(character, '_' | '$' | '%')
 }
 
 /// The length of the string or character literal at the start of `text`.

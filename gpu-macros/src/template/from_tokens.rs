@@ -1,10 +1,10 @@
 //! PTX from Rust's tokens, which have lost their spaces. PTX's own grammar says where those belong.
 
-use gpu_compiler::syntax::MAX_NESTING;
 use proc_macro2::{Delimiter, Group, Spacing, Span, TokenStream, TokenTree};
 use syn::{Error, Result};
 
 use super::body::{Lexeme, Origin, is_mark, keyword};
+use crate::ascii::in_ascii;
 
 /// The directives that start a line, though what comes before them may have no semicolon.
 const LINE_STARTERS: [&str; 9] =
@@ -55,12 +55,11 @@ struct Spacer {
     /// Whether the last name is a guard.
     is_guard: bool,
     indent: usize,
-    depth: usize,
 }
 
 impl Spacer {
     fn new(previous: Previous) -> Self {
-        Self { lexemes: Vec::new(), previous, is_in_list: false, is_guard: false, indent: 0, depth: 0 }
+        Self { lexemes: Vec::new(), previous, is_in_list: false, is_guard: false, indent: 0 }
     }
 
     fn run(mut self, tokens: TokenStream) -> Result<Vec<(Lexeme, Origin)>> {
@@ -120,7 +119,7 @@ impl Spacer {
     }
 
     fn word(&mut self, tree: &TokenTree) {
-        let text = tree.to_string();
+        let text = if let TokenTree::Ident(name) = tree { in_ascii(name) } else { tree.to_string() };
         let follows_hole = matches!(self.lexemes.last(), Some((Lexeme::Hole(_), _)));
         let goes_on = follows_hole && self.previous == Previous::Name && text.starts_with('_');
         let is_separate = !goes_on && self.previous != Previous::Opening;
@@ -181,7 +180,7 @@ impl Spacer {
     fn group(&mut self, group: &Group) -> Result<()> {
         let (open, close, stream) = (group.span_open(), group.span_close(), group.stream());
         let marks = match group.delimiter() {
-            Delimiter::None => return self.inner(group),
+            Delimiter::None => return self.sequence(group.stream()),
             Delimiter::Parenthesis => ["(", ")"],
             Delimiter::Bracket => ["[", "]"],
             Delimiter::Brace => ["{", "}"],
@@ -192,24 +191,16 @@ impl Spacer {
             self.previous = Previous::Line;
             self.lexemes.push((Lexeme::Open(self.space()), Origin::at(open)));
             (self.indent, self.is_in_list) = (self.indent + 1, false);
-            self.inner(group)?;
+            self.sequence(group.stream())?;
             (self.indent, self.previous) = (self.indent - 1, Previous::Line);
             self.lexemes.push((Lexeme::Close(self.space()), Origin::at(close)));
             return Ok(());
         }
         let space = if self.previous == Previous::Name { String::new() } else { self.space() };
         self.push(&space, marks[0], open, Previous::Opening);
-        self.inner(group)?;
+        self.sequence(group.stream())?;
         self.push("", marks[1], close, Previous::Number);
         Ok(())
-    }
-
-    fn inner(&mut self, group: &Group) -> Result<()> {
-        if self.depth == MAX_NESTING {
-            return Err(Error::new(group.span_open(), format!("this nests more than {MAX_NESTING} deep")));
-        }
-        self.depth += 1;
-        self.sequence(group.stream()).map(|()| self.depth -= 1)
     }
 
     /// Takes a hole, and returns how many tokens after it are its own.
@@ -238,7 +229,7 @@ impl Spacer {
         match (&*word, after.first()) {
             ("if" | "else" | "for", Some(TokenTree::Group(block))) if block.delimiter() == Delimiter::Brace => {
                 self.lexemes.push((Lexeme::Open(String::new()), Origin::at(span)));
-                self.inner(block)?;
+                self.sequence(block.stream())?;
                 self.lexemes.push((Lexeme::Close(String::new()), Origin::at(span)));
                 // An alternative starts where its `if` did.
                 if matches!(after, [_, _, TokenTree::Group(next), ..] if keyword(&next.stream()) == "else") {

@@ -3,12 +3,12 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
-use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::{
     Attribute, Error, Expr, Generics, Ident, LitStr, Result, Token, Type, Visibility, braced, parenthesized, token,
 };
 
+use crate::ascii::in_ascii;
 use crate::layout::alignment;
 
 /// Buffers start at multiples of this, so nothing in them can be aligned to more.
@@ -177,11 +177,6 @@ impl Parse for Source {
         };
         input.parse::<Token![;]>().map(|_| Self { language, content })
     }
-}
-
-/// A Rust name with only the characters that PTX allows.
-pub fn in_ascii(name: &Ident) -> String {
-    name.unraw().to_string().replace(|character: char| !character.is_ascii(), "_")
 }
 
 fn in_braces(input: ParseStream) -> Result<TokenStream> {

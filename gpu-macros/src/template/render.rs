@@ -40,7 +40,10 @@ impl Renderer<'_> {
                     let (chosen, otherwise) = (self.statements(chosen), self.statements(otherwise));
                     quote!(if #condition { #chosen } else { #otherwise })
                 }
-                Kind::For(header, body) => repeat(&header.0, &header.1, &self.statements(body)),
+                Kind::For(header, body) => {
+                    let body = self.statements(body);
+                    repeat(&header.0, &header.1, &quote!(#text.count_step(); #body))
+                }
                 Kind::Include(path, arguments) => {
                     let arguments = arguments.iter().map(|argument| self.argument(argument));
                     quote_spanned!(span=> #path(#text, #(#arguments),*);)

@@ -6,6 +6,10 @@
 use super::{Element, Needs};
 use crate::{bf16, f16};
 
+/// The most pieces of text and turns of loops in one template. rustc takes seconds for these.
+const MAX_STEPS: usize = 250_000;
+const MAX_BYTES: usize = 64 << 20;
+
 /// A value that `@(..)` can write into a template: an integer, a float, a `bool` or a `&str`.
 #[diagnostic::on_unimplemented(
     message = "a template cannot hold a `{Self}`",
@@ -53,6 +57,7 @@ pub enum Piece<'a> {
 #[repr(C)]
 pub struct Text<Room: ?Sized = [u8]> {
     len: usize,
+    steps: usize,
     language: Language,
     needs: Needs,
     room: Room,
@@ -84,7 +89,7 @@ impl<'a> Piece<'a> {
 
 impl<const CAPACITY: usize> Text<[u8; CAPACITY]> {
     pub const fn new(language: Language) -> Self {
-        Self { len: 0, language, needs: Needs::LEAST, room: [0; CAPACITY] }
+        Self { len: 0, steps: 0, language, needs: Needs::LEAST, room: [0; CAPACITY] }
     }
 
     /// An empty text with room, whose header will say what this one has turned out to need.
@@ -137,11 +142,17 @@ impl Text {
         self.push(if let Language::Ptx = self.language { T::PTX_NAME } else { T::C_NAME });
     }
 
+    pub const fn count_step(&mut self) {
+        self.steps += 1;
+        assert!(self.steps <= MAX_STEPS, "a template has at most 250,000 pieces of text and turns of loops");
+    }
+
     pub const fn need(&mut self, needs: Needs) {
         self.needs = self.needs.and(needs);
     }
 
-    pub const fn expect_language(&self, language: Language) {
+    pub const fn expect_language(&mut self, language: Language) {
+        self.count_step();
         assert!(
             self.language as u8 == language as u8,
             "a fragment must be in the language of the text that includes it"
@@ -206,7 +217,9 @@ impl Text {
     }
 
     const fn decimal(&mut self, value: i128) {
-        self.push(if value < 0 { "-" } else { "" });
+        if value < 0 {
+            self.push("-");
+        }
         self.digits(value.unsigned_abs() as u64, 10, 1);
     }
 
@@ -228,6 +241,8 @@ impl Text {
     const fn push_bytes(&mut self, bytes: &[u8]) {
         let start = self.len;
         self.len += bytes.len();
+        self.count_step();
+        assert!(self.len <= MAX_BYTES, "a template has at most 64 MiB of text");
         if self.len <= self.room.len() {
             self.room.split_at_mut(self.len).0.split_at_mut(start).1.copy_from_slice(bytes);
         }

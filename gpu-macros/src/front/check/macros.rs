@@ -145,14 +145,15 @@ impl Checker<'_> {
         for argument in written {
             arguments.push(match argument {
                 Syntax::Assign(named) => {
-                    (Some(named.left.to_token_stream().to_string()), self.infer(&named.right, None)?)
+                    (Some(named.left.to_token_stream().to_string().replace("r#", "")), self.infer(&named.right, None)?)
                 }
                 _ => (None, self.infer(argument, None)?),
             });
         }
         for name in captured_names(&text) {
             if arguments.iter().all(|argument| argument.0.as_ref() != Some(&name)) {
-                let mut ident: Ident = syn::parse_str(&name)?;
+                // A keyword here means the raw identifier.
+                let mut ident: Ident = syn::parse_str(&name).or_else(|_| syn::parse_str(&format!("r#{name}")))?;
                 ident.set_span(syn::spanned::Spanned::span(format));
                 arguments.push((Some(name), self.path_value(None, &ident.into())?));
             }

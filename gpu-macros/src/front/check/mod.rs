@@ -14,6 +14,7 @@ use std::rc::Rc;
 
 use proc_macro2::{Ident, Span};
 use syn::FnArg;
+use syn::ext::IdentExt;
 
 pub(crate) use macros::{captured_names, macro_arguments};
 pub(crate) use pattern::is_binding;
@@ -64,6 +65,7 @@ impl Program {
             Some(None) => return Err(Error::doubtful(span, "the type of this depends on itself")),
             None => self.bodies.insert(key.clone(), None),
         };
+        Self::refuse_if_vast(&key, span)?;
         let Ty::Of(Head::Item(member), arguments) = &key else {
             return Err(Error::doubtful(span, "this is not a function"));
         };
@@ -205,11 +207,12 @@ impl<'a> Checker<'a> {
 
     fn declare(&mut self, name: &Ident, ty: Ty) -> Local {
         self.locals.push(ty);
-        self.names.push((name.to_string(), name.span(), self.locals.len() - 1));
+        self.names.push((name.unraw().to_string(), name.span(), self.locals.len() - 1));
         self.locals.len() - 1
     }
 
     fn local(&mut self, name: &str, span: Span) -> Option<Expr> {
+        let name = name.strip_prefix("r#").unwrap_or(name);
         let mut candidates = self.names.iter().rev().filter(|entry| entry.0.len() == name.len() && entry.0 == name);
         let innermost = candidates.next()?;
         // `macro_rules!` keeps its own locals apart from its caller's, and only a span's text shows whose it is.

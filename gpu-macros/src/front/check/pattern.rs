@@ -1,5 +1,6 @@
 //! Patterns.
 
+use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Pat, Token, punctuated::Punctuated};
 
@@ -186,7 +187,8 @@ impl Checker<'_> {
     }
 
     fn bind(&mut self, name: &proc_macro2::Ident, ty: Ty, mode: Mode) -> Local {
-        let earlier = mode.redeclares_from.and_then(|first| self.names[first..].iter().find(|entry| *name == entry.0));
+        let earlier =
+            mode.redeclares_from.and_then(|first| self.names[first..].iter().find(|entry| name.unraw() == entry.0));
         match earlier {
             Some(entry) => entry.2,
             None => self.declare(name, ty),

@@ -74,8 +74,10 @@ impl Program {
         if let Some(shape) = self.shapes.get(&ty) {
             return Ok(shape.clone());
         }
+        Self::refuse_if_vast(&ty, span)?;
         let shape = Rc::new(self.settled(span, &mut |program| program.lay_out(&ty, span))?);
-        if shape.layout.size > SIZE_LIMIT {
+        // Parts of no size count as a byte each.
+        if shape.layout.size.max(shape.parts.len() as u64) > SIZE_LIMIT {
             let message = format!(
                 "`{}` is larger than the {SIZE_LIMIT} bytes that a value can have\nUse a slice parameter.",
                 self.describe(&ty)

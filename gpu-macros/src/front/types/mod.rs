@@ -100,6 +100,11 @@ impl Ty {
         Self::of(Head::Tuple, [])
     }
 
+    /// Itself, and all the types in it.
+    pub fn count(&self) -> usize {
+        if let Self::Of(_, arguments) = self { arguments.iter().fold(1, |sum, it| sum + it.count()) } else { 1 }
+    }
+
     pub fn reference(self) -> Self {
         Self::of(Head::Reference, [self])
     }

@@ -6,6 +6,8 @@ use crate::graph::step::{Loop, Operand, Pin, Role, Step, Work};
 
 /// The most steps that one loop is written out to.
 const MAX_UNROLLED: usize = 1024;
+/// Past this many steps in the graph, loops stay loops.
+const MAX_ALL_UNROLLED: usize = 1 << 16;
 
 pub(super) fn unroll(steps: Vec<Step>, pins: &mut Vec<Pin>) -> Vec<Step> {
     let (mut unrolled, mut begins) = (Vec::with_capacity(steps.len()), Vec::new());
@@ -17,7 +19,8 @@ pub(super) fn unroll(steps: Vec<Step>, pins: &mut Vec<Pin>) -> Vec<Step> {
                 let body_len = unrolled.len() - begin - 1;
                 if let Operand::Constant { bytes, .. } = &step.operands[0]
                     && let count = bytemuck::pod_read_unaligned::<usize>(bytes)
-                    && (count <= 1 || count.saturating_mul(body_len) <= MAX_UNROLLED)
+                    && (count <= 1
+                        || (count.saturating_mul(body_len) <= MAX_UNROLLED && unrolled.len() < MAX_ALL_UNROLLED))
                 {
                     let body = unrolled.split_off(begin + 1);
                     unrolled.pop();
