@@ -30,6 +30,7 @@ mod shared_memory;
 pub mod syntax;
 mod verify;
 
+pub use analysis::origins::first_outside_device_memory;
 #[cfg(feature = "macros")]
 pub use compile::compile;
 pub use compile::{Compiled, Line, Problem, VALUE_LIMIT};

@@ -46,6 +46,7 @@ pub fn store<const N: usize, T: Copy>(slice: &mut [T], start: usize, count: usiz
 ///
 /// At the start of a graph's kernel, this overlaps the kernels before it.
 pub fn prefetch<T>(slice: &[T], start: usize, count: u32) {
+    primitives::require_device_memory(slice);
     if has(Target::Sm90) {
         let bytes = (slice.len().saturating_sub(start).min(count as usize) * size_of::<T>()) as u32;
         let address = primitives::address(unchecked(slice, start));

@@ -332,3 +332,23 @@ fn unchecked_access_needs_an_unsafe_launch() {
         Ok(())
     });
 }
+
+#[test]
+fn atomics_take_maxima_and_change_bits() {
+    #[kernel]
+    fn combine(words: &[Atomic<i32>]) {
+        for i in grid(7) {
+            words[0].fetch_max(i as i32 - 3);
+            words[1].fetch_and(!(1 << i));
+            words[2].fetch_xor(i as i32);
+            words[3].swap_ordered(9, atomic::Ordering::AcqRel);
+        }
+    }
+
+    on_each_device(|device| {
+        let mut words = device.upload(&[-9, 0xff, 0, 0])?;
+        combine(device, &mut words)?;
+        assert_eq!(words.to_vec()?, [3, 0x80, 7, 9]);
+        Ok(())
+    });
+}

@@ -36,6 +36,12 @@ pub(crate) struct Origins {
     variables: Vec<Option<Origin>>,
 }
 
+/// The label of the first of `pointers` that is known to point at local or shared memory.
+pub fn first_outside_device_memory<'a, T>(kernel: &Kernel, pointers: &'a [(Value, T)]) -> Option<&'a T> {
+    let origins = (!pointers.is_empty()).then(|| Origins::new(kernel))?;
+    pointers.iter().find(|it| matches!(origins.of(it.0).space, Space::Local | Space::Shared)).map(|it| &it.1)
+}
+
 impl Origins {
     pub fn new(kernel: &Kernel) -> Self {
         let values = kernel.values.iter().map(|definition| leaf_origin(kernel, definition)).collect();

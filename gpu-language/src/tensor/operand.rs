@@ -19,7 +19,7 @@ pub trait Operand: Copy + sealed::Sealed {
     fn value_of(bits: u32) -> f32;
 }
 
-/// Row-major matrices of one shape, one after another. Whatever lies outside them reads as zero.
+/// Row-major matrices of one shape in device memory, one after another. Whatever lies outside them reads as zero.
 #[derive(Clone, Copy)]
 pub struct Matrices<'a, T> {
     pub(super) elements: &'a [T],
@@ -45,6 +45,7 @@ impl<'a, T: Operand> Matrices<'a, T> {
     ///
     /// It fails unless `columns <= stride` and there are `count * rows * stride` elements.
     pub fn new(elements: &'a [T], count: u32, [rows, columns]: [u32; 2], stride: u32) -> Self {
+        primitives::require_device_memory(elements);
         let needed = (count as usize * rows as usize).saturating_mul(stride as usize);
         let fits = (columns <= stride) & (needed <= elements.len());
         assert!(fits, "the matrices do not fit in their slice");

@@ -86,26 +86,26 @@ impl Launcher<'_> {
         let attributes = attributes.iter().filter(|it| it.path().is_ident("doc") || it.path().is_ident("deprecated"));
         let documentation = format!("The constants of the kernel [`{name}()`].");
         quote! {
-                    #(#attributes)*
-                    #[allow(clippy::too_many_arguments, clippy::multiple_bound_locations)]
-                    #visibility #safety fn #name #declared(#launcher: impl #runtime::Launcher, #(#inputs),*) -> #runtime::Result<()> #all_bounds {
-                        // SAFETY: the arguments are made from the signature that the code was compiled from.
-                        unsafe { <#name #applied>::COMPILED.launch(#runtime::Launcher::target(&#launcher), &[#(#arguments),*]) }
-                    }
+            #(#attributes)*
+            #[allow(clippy::too_many_arguments, clippy::multiple_bound_locations)]
+            #visibility #safety fn #name #declared(#launcher: impl #runtime::Launcher, #(#inputs),*) -> #runtime::Result<()> #all_bounds {
+                // SAFETY: the arguments are made from the signature that the code was compiled from.
+                unsafe { <#name #applied>::COMPILED.launch(#runtime::Launcher::target(&#launcher), &[#(#arguments),*]) }
+            }
 
-                    #[doc = #documentation]
-                    #[allow(non_camel_case_types, dead_code)]
-                    #visibility struct #name #declared #clause {
-                        types: ::core::marker::PhantomData<(#(#type_parameters,)*)>,
-                    }
+            #[doc = #documentation]
+            #[allow(non_camel_case_types, dead_code)]
+            #visibility struct #name #declared #clause {
+                types: ::core::marker::PhantomData<(#(#type_parameters,)*)>,
+            }
 
-                    #[allow(dead_code, clippy::multiple_bound_locations)]
-        impl #declared #name #applied #all_bounds {
-                        const COMPILED: &'static #runtime::__private::Compiled = #compiled;
-                        /// The kernel's most portable PTX.
-                        pub const PTX: &'static str = Self::COMPILED.portable_ptx();
-                    }
-                }
+            #[allow(dead_code, clippy::multiple_bound_locations)]
+            impl #declared #name #applied #all_bounds {
+                const COMPILED: &'static #runtime::__private::Compiled = #compiled;
+                /// The kernel's most portable PTX.
+                pub const PTX: &'static str = Self::COMPILED.portable_ptx();
+            }
+        }
     }
 
     /// Names the types of a generic kernel's parameters, for launchers where the signature's own names mean nothing.

@@ -90,6 +90,8 @@ struct Lowerer<'a> {
     /// For each `for` loop that is asking for an item: what to leave if there are no more, and what to try again.
     pulls: Vec<(ir::Label, ir::Label)>,
     tables: Vec<(Ty, Value)>,
+    /// What the library's PTX takes for addresses of device memory.
+    device_pointers: Vec<(Value, Span)>,
 }
 
 /// One inlined call.
@@ -127,10 +129,7 @@ impl Program {
             let mut lowerer = Lowerer::new(self, interface.clone(), in_memory, span);
             let outcome = attempt(&mut lowerer)?;
             if lowerer.in_memory.len() == before {
-                return Ok((
-                    Lowered { kernel: lowerer.out.finish(), spans: lowerer.spans, sites: lowerer.sites },
-                    outcome,
-                ));
+                return Ok((lowerer.finish()?, outcome));
             }
             in_memory = lowerer.in_memory;
         }
@@ -152,7 +151,18 @@ impl<'a> Lowerer<'a> {
             calls,
             pulls,
             tables,
+            device_pointers: Vec::new(),
         }
+    }
+
+    fn finish(self) -> Result<Lowered> {
+        let kernel = self.out.finish();
+        if let Some(span) = gpu_compiler::first_outside_device_memory(&kernel, &self.device_pointers) {
+            let message =
+                "this needs device memory, and is given a local array or shared memory\nPass a slice parameter.";
+            return Err(Error::refused(*span, message));
+        }
+        Ok(Lowered { kernel, spans: self.spans, sites: self.sites })
     }
 
     fn kernel(&mut self, function: &Ty, parameters: &[(Span, bool)]) -> Result<Vec<Layout>> {
@@ -163,7 +173,7 @@ impl<'a> Lowerer<'a> {
             let element =
                 table.referent(&pattern.ty).and_then(|it| Some(table.arguments(&it, Head::Slice)?[0].clone()));
             let shape = self.program.shape(element.as_ref().unwrap_or(&pattern.ty), span)?;
-            if !shape.is_plain || (shape.layout.size == 0 && element.is_some()) || (shape.has_atomic && !writable) {
+            if !shape.is_plain || (shape.layout.size == 0 && element.is_some()) || (shape.is_pinned && !writable) {
                 let message = format!(
                     "`{}` cannot be passed to a kernel\n\
                      Pass numbers, arrays and `#[repr(C)]` structs of them, or slices of those: `&[T]`, `&mut [T]` or `&[Atomic<T>]`.",

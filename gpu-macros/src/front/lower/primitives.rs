@@ -123,6 +123,11 @@ impl Lowerer<'_> {
                 let ordering = self.ordering(arguments, 0);
                 self.out.effect(Effect::Fence(ordering), Vec::new(), &[]);
             }
+            "require_device_memory" => {
+                if let Leaf::Value(pointer) = arguments[0].0[0] {
+                    self.device_pointers.push((pointer, self.span()));
+                }
+            }
             "derived_default" => return self.derived_default(result),
             "uniform" => {
                 let level = LEVELS[self.choice(arguments, 0)?];

@@ -26,7 +26,8 @@ pub(crate) struct Shape {
     /// Whether rustc lays it out the same.
     pub(super) is_plain: bool,
     pub(super) has_reference: bool,
-    pub(super) has_atomic: bool,
+    /// Whether it holds an `Atomic` or a `Tile`, whose instructions do not work on a thread's own memory.
+    pub(super) is_pinned: bool,
 }
 
 #[derive(Clone)]
@@ -56,14 +57,14 @@ impl Shape {
             has_tag: false,
             is_plain: false,
             has_reference: false,
-            has_atomic: false,
+            is_pinned: false,
         }
     }
 
     fn inherit(&mut self, inner: &Self) {
         self.is_plain &= inner.is_plain;
         self.has_reference |= inner.has_reference;
-        self.has_atomic |= inner.has_atomic;
+        self.is_pinned |= inner.is_pinned;
         self.layout.align = self.layout.align.max(inner.layout.align);
     }
 }
@@ -132,7 +133,7 @@ impl Program {
                 let syntax = self.items.syntax(*item)?;
                 let adt = syntax.adt();
                 (shape.has_tag, shape.is_plain, shape.layout.align) = (adt.is_enum, adt.has_c_layout, adt.align);
-                shape.has_atomic = self.items.library_path(*item) == Some("atomic");
+                shape.is_pinned = matches!(self.items.library_path(*item), Some("atomic" | "tensor::tile"));
                 // An array's iterator trusts its counters as a reference does its address.
                 shape.has_reference = self.items.library_path(*item) == Some("core::indexed");
                 let mut of_variant =
@@ -158,6 +159,11 @@ impl Program {
                 shape.inherit(&field);
             }
             shape.variants.push(members);
+        }
+        if shape.has_tag && shape.is_pinned {
+            let message =
+                "an enum cannot hold an `Atomic` or a `Tile`, which could then be moved\nHold a reference to it.";
+            return Err(Error::refused(span, message));
         }
         shape.layout.size = shape.layout.size.next_multiple_of(shape.layout.align);
         Ok(shape)
