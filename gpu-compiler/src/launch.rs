@@ -7,12 +7,12 @@ use crate::Problem;
 use crate::analysis::sharing::{acts_without_work, reads_special, work_loops};
 use crate::host::{expression, operand};
 use crate::ir::*;
-use crate::passes::{Mapping, Presumption};
+use crate::passes::{Mapping, Presumption, rounds};
 use crate::shared_memory::SharedMemory;
 
 /// About what a large GPU runs at once. A loop that carries values gets no more threads, so that each has many
 /// iterations to spread its ending over. It must not depend on the device, because it decides how sums round.
-const RESIDENT_THREADS: u64 = 132 * 2048;
+const RESIDENT_THREADS: u64 = 1 << 18;
 
 /// How to launch a kernel.
 #[derive(Debug)]
@@ -97,7 +97,9 @@ fn sizing(kernel: &Kernel, mapping: Mapping) -> Option<HostCode> {
     let mut computed = BTreeSet::new();
     for the_loop in loops {
         let per_block = mapping.per_block(the_loop.work, &kernel.interface)?;
-        let most = if the_loop.work == Work::Grid && !mapping.independent { resident } else { u64::MAX };
+        let carries = the_loop.work == Work::Grid && !mapping.independent;
+        let most = if carries { resident } else { u64::MAX };
+        let per_block = per_block * if carries { rounds(the_loop.statement) } else { 1 };
         let bound = the_loop.counter.end;
         let Some(needed) = dependencies(kernel, bound, false) else {
             _ = write!(wanted, ".max({resident})");

@@ -101,7 +101,7 @@ mod device {
         }
 
         fn slot(&self, level: usize, node: usize) -> Slot<'a, WORDS> {
-            Slot::nth(&self.counters[NODES..], first_node(self.tiles, level) + node)
+            Slot(&self.counters[NODES..].as_chunks().0[first_node(self.tiles, level) + node])
         }
     }
 }

@@ -21,11 +21,19 @@ const SHARE_GRAIN: u64 = 16;
 
 const ANY_BLOCKS: u64 = u32::MAX as u64;
 
+/// On no more blocks than this, a loop that strides over the grid counts in 32 bits.
+const STRIDING_BLOCKS: u64 = 1 << 16;
+
 /// A thread with one light iteration has too few bytes in flight, so it takes this many even where they are not adjacent.
 const ROUNDS: u64 = 4;
 
 /// The most statements in such an iteration.
 const LIGHT_BODY: usize = 80;
+
+/// The turns of this loop that are worth a thread.
+pub(crate) fn rounds(the_loop: &Loop) -> u64 {
+    if !the_loop.has_inner_loop() && size(&the_loop.body) <= LIGHT_BODY { ROUNDS } else { 1 }
+}
 
 /// How the iterations of a kernel's `grid` loops go to threads.
 #[derive(Clone, Copy, Debug, SerBin, DeBin)]
@@ -34,6 +42,8 @@ pub struct Mapping {
     pub width: u64,
     /// Whether any other mapping gives the same result.
     pub independent: bool,
+    /// The most blocks that the common form is launched on, where it is not a worker for each iteration.
+    pub most_blocks: u64,
 }
 
 impl Mapping {
@@ -44,10 +54,15 @@ impl Mapping {
         let independent = is_independent(for_cpu) && for_gpus.iter().all(is_independent);
         let widths = work_loops(kernel).into_iter().filter(|it| it.work == Work::Grid).map(|grid| {
             let streams = find_streams(kernel, &origins, grid.statement, &Invariance::new(kernel, grid.statement));
-            let is_light = independent && !grid.statement.has_inner_loop() && size(&grid.statement.body) <= LIGHT_BODY;
-            streams.map_or(if is_light { ROUNDS } else { 1 }, |streams| natural_width(&streams, grid.statement))
+            let scattered = if independent { rounds(grid.statement) } else { 1 };
+            streams.map_or(scattered, |streams| natural_width(&streams, grid.statement))
         });
-        Self { width: widths.min().unwrap_or(1), independent }
+        let shared = Vec::from_iter(work_loops(kernel).into_iter().map(|it| it.work));
+        let strides = !independent
+            && shared.contains(&Work::Grid)
+            && !shared.iter().any(|work| matches!(work, Work::Blocks | Work::Warps));
+        let most_blocks = if strides { STRIDING_BLOCKS } else { ANY_BLOCKS };
+        Self { width: widths.min().unwrap_or(1), independent, most_blocks }
     }
 
     /// The iterations that one block takes at a time, of a loop that blocks share.
@@ -127,8 +142,9 @@ impl Distribute {
     }
 
     fn grid(&mut self, rewriter: &mut Rewriter, the_loop: &Loop, [_, end, one]: [Value; 3]) {
-        let Mapping { width, independent } = self.mapping;
-        let [thread, threads] = workers(&mut rewriter.out, Work::Grid, ANY_BLOCKS);
+        let Mapping { width, independent, most_blocks } = self.mapping;
+        let most_blocks = if rewriter.source.interface.is_common { most_blocks } else { ANY_BLOCKS };
+        let [thread, threads] = workers(&mut rewriter.out, Work::Grid, most_blocks);
         let fast = self.origins.as_ref().and_then(|origins| Vectorized::new(rewriter, origins, the_loop, width));
         // An independent loop is launched with a chunk for each thread, so only a fallback has passes to merge.
         let out = &rewriter.out;

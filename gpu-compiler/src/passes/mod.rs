@@ -18,7 +18,7 @@ mod version;
 mod watch;
 
 pub(crate) use absorb::absorb;
-pub(crate) use distribute::Mapping;
+pub(crate) use distribute::{Mapping, rounds};
 pub(crate) use presume::{Presumption, presume};
 pub(crate) use streams::{VECTOR_BYTES, own_element_of, owned_slices};
 

@@ -82,6 +82,9 @@ struct Presume {
 impl Finder<'_> {
     fn limit_parameters(&mut self, host: &mut Rewriter) {
         let interface = &host.source.interface;
+        let blocks = host.out.special(crate::ir::Special::GridShape(0));
+        let blocks = host.out.cast(blocks, Type::U64);
+        self.bounds.require_at_most(host, blocks, self.mapping.most_blocks);
         for (index, definition) in host.source.values.iter().enumerate() {
             match definition.operator {
                 // The length matters even where only the address is used.

@@ -11,11 +11,7 @@ use crate::key::{Bits, Order};
 use crate::operator::{Accumulator, Arithmetic, Operator, Sum};
 use leading::Leading;
 
-/// The largest blocks: up to 4,096 words are then one block, which waits for no other.
-#[device]
-const WHOLE: usize = 1024;
-
-#[kernel(block = WHOLE, resident = 2)]
+#[kernel(block = THREADS, resident = 4)]
 pub unsafe fn reduce_all<T: Copy, A: Accumulator<T>, O: Operator<A>, const WORDS: usize>(
     x: &[T],
     counters: &[Atomic<u64>],
@@ -24,7 +20,7 @@ pub unsafe fn reduce_all<T: Copy, A: Accumulator<T>, O: Operator<A>, const WORDS
     whole::<A, O, WORDS>(x.len(), counters, |i| A::widen(x[i]), |total| out[0] = total.narrow());
 }
 
-#[kernel(block = THREADS)]
+#[kernel(block = THREADS, resident = 4)]
 pub unsafe fn reduce_in_rows<T: Copy, A: Accumulator<T>, O: Operator<A>, const WORDS: usize>(
     x: &[T],
     rows: Rows,
@@ -34,7 +30,7 @@ pub unsafe fn reduce_in_rows<T: Copy, A: Accumulator<T>, O: Operator<A>, const W
     in_rows::<A, O, WORDS>(out.len(), rows, counters, |i, _| A::widen(x[i]), |row, total| out[row] = total.narrow());
 }
 
-#[kernel(block = WHOLE, resident = 2)]
+#[kernel(block = THREADS, resident = 4)]
 pub unsafe fn dot_all<T: Copy, A: Accumulator<T> + Arithmetic, const WORDS: usize>(
     x: &[T],
     y: &[T],
@@ -44,7 +40,7 @@ pub unsafe fn dot_all<T: Copy, A: Accumulator<T> + Arithmetic, const WORDS: usiz
     whole::<A, Sum, WORDS>(x.len(), counters, |i| A::widen(x[i]) * A::widen(y[i]), |total| out[0] = total.narrow());
 }
 
-#[kernel(block = THREADS)]
+#[kernel(block = THREADS, resident = 4)]
 pub unsafe fn dot_in_rows<T: Copy, A: Accumulator<T> + Arithmetic, const WORDS: usize>(
     x: &[T],
     y: &[T],
@@ -56,13 +52,13 @@ pub unsafe fn dot_in_rows<T: Copy, A: Accumulator<T> + Arithmetic, const WORDS: 
     in_rows::<A, Sum, WORDS>(out.len(), rows, counters, product, |row, total| out[row] = total.narrow());
 }
 
-#[kernel(block = THREADS)]
+#[kernel(block = THREADS, resident = 4)]
 pub fn first_of_all<W: Bits>(x: &[W], order: Order<W>, counters: &[Atomic<u64>], out: &mut [u64]) {
     let ranked = |i: usize| -> [u64; 2] { [order.encode(x[i]).into(), i as u64] };
     whole::<[u64; 2], Leading, 4>(x.len(), counters, ranked, |first| out[0] = first[1]);
 }
 
-#[kernel(block = THREADS)]
+#[kernel(block = THREADS, resident = 4)]
 pub fn first_in_rows<W: Bits>(x: &[W], order: Order<W>, rows: Rows, counters: &[Atomic<u64>], out: &mut [u64]) {
     let ranked = |i: usize, col: usize| -> [u64; 2] { [order.encode(x[i]).into(), col as u64] };
     in_rows::<[u64; 2], Leading, 4>(out.len(), rows, counters, ranked, |row, first| out[row] = first[1]);
@@ -75,11 +71,11 @@ fn whole<A: Copy, O: Operator<A>, const WORDS: usize>(
     element: impl Fn(usize) -> A,
     finish: impl FnOnce(A),
 ) {
-    let (pool, mut part) = (Pool::<WORDS>::join(counters, block::count()), O::IDENTITY);
+    let (pool, mut part) = (Pool::<WORDS>::join(counters.as_chunks().0, grid::shape().x), O::IDENTITY);
     for i in grid(len) {
         part = O::combine(part, element(i));
     }
-    pool.reduce::<A, O>(block::index(), part, finish);
+    pool.reduce::<A, O>(block::position().x, part, finish);
 }
 
 #[device]

@@ -19,7 +19,7 @@ use kernels::{dot_all, dot_in_rows, first_in_rows, first_of_all};
 pub use rows::Rows;
 
 /// More than a `grid` loop that carries a value is ever given.
-const MOST_BLOCKS: usize = 2048;
+const MOST_BLOCKS: usize = 4096;
 
 /// Adds up `x`, or each of its `out.len()` rows. Halves are added as `f32`.
 pub fn sum<T>(launcher: impl Launcher, x: impl AsView<T>, out: impl AsViewMut<T>) -> Result<()>
@@ -137,8 +137,8 @@ macro_rules! compile_reduce {
 
             #[device]
             const WORDS: usize = size_of::<$accumulator>().div_ceil(4);
-            instantiate!(whole = reduce_all::<$element, $accumulator, $operator, WORDS>);
-            instantiate!(by_row = reduce_in_rows::<$element, $accumulator, $operator, WORDS>);
+            instantiate!(reduce = reduce_all::<$element, $accumulator, $operator, WORDS>);
+            instantiate!(reduce_rows = reduce_in_rows::<$element, $accumulator, $operator, WORDS>);
 
             impl $crate::reduce::Reduces<$element> for $operator {
                 fn reduce(launcher: impl Launcher, x: View<'_, $element>, out: ViewMut<'_, $element>) -> Result<()> {
@@ -146,8 +146,8 @@ macro_rules! compile_reduce {
                         // SAFETY: `whole_or_rows` takes only `Pod`, and `WORDS` is made from its size.
                         unsafe {
                             match rows {
-                                None => whole(launcher, x, counters, out),
-                                Some(rows) => by_row(launcher, x, rows, counters, out),
+                                None => reduce(launcher, x, counters, out),
+                                Some(rows) => reduce_rows(launcher, x, rows, counters, out),
                             }
                         }
                     })
@@ -166,8 +166,8 @@ macro_rules! compile {
         const _: () = {
             #[device]
             const WORDS: usize = size_of::<$accumulator>() / 4;
-            instantiate!(whole = dot_all::<$number, $accumulator, WORDS>);
-            instantiate!(by_row = dot_in_rows::<$number, $accumulator, WORDS>);
+            instantiate!(dot = dot_all::<$number, $accumulator, WORDS>);
+            instantiate!(dot_rows = dot_in_rows::<$number, $accumulator, WORDS>);
 
             impl Dots for $number {
                 fn dot(launcher: impl Launcher, x: View<Self>, y: View<Self>, out: ViewMut<Self>) -> Result<()> {
@@ -175,8 +175,8 @@ macro_rules! compile {
                         // SAFETY: the accumulator is a number, and `WORDS` is made from its size.
                         unsafe {
                             match rows {
-                                None => whole(launcher, x, y, counters, out),
-                                Some(rows) => by_row(launcher, x, y, rows, counters, out),
+                                None => dot(launcher, x, y, counters, out),
+                                Some(rows) => dot_rows(launcher, x, y, rows, counters, out),
                             }
                         }
                     })
@@ -206,6 +206,6 @@ pub fn whole_or_rows<A: Pod, T: Pod>(
     launcher.discard(&mut out)?;
     let (count, words) = (out.len(), size_of::<A>().div_ceil(4));
     let rows = if count == 1 { None } else { Some(Rows::new(count, check::cols("reduce", len, count)?)) };
-    let counters = rows.map_or(pool::counters(MOST_BLOCKS, words), |rows| rows.counters(count, words));
-    launcher.with_counters(counters, |counters| launch(rows, counters, out))
+    let cells = rows.map_or(pool::cells(MOST_BLOCKS), |rows| rows.cells(count));
+    launcher.with_counters(cells * words, |counters| launch(rows, counters, out))
 }

@@ -13,11 +13,11 @@ const LEAST_PIECE: usize = 16 * THREADS;
 impl Rows {
     pub(super) fn new(count: usize, cols: usize) -> Self {
         let pieces = (BLOCKS_WANTED / count.max(1)).min(cols / LEAST_PIECE).max(1);
-        Self { cols, team: (cols / 8).next_power_of_two().min(THREADS), pieces }
+        Self { cols, team: (cols / 16).next_power_of_two().min(THREADS), pieces }
     }
 
-    pub(super) fn counters(self, count: usize, words: usize) -> usize {
-        count * pool::counters(self.pieces, words)
+    pub(super) fn cells(self, count: usize) -> usize {
+        if self.pieces > 1 { count * pool::cells(self.pieces) } else { 0 }
     }
 }
 
@@ -51,14 +51,16 @@ mod device {
     ) {
         let team_bits = team.trailing_zeros();
         for (group, piece) in blocks(((count << team_bits).div_ceil(THREADS), pieces)) {
-            let pool = Pool::<WORDS>::join(&counters[group * pool::counters(pieces, WORDS)..], pieces);
+            let skipped = if pieces > 1 { group * pool::cells(pieces) } else { 0 };
+            let pool = Pool::<WORDS>::join(&counters.as_chunks().0[skipped..], pieces);
             let member = thread::index() & (team - 1);
             let row = (group * THREADS + thread::index()) >> team_bits;
             let mut part = O::IDENTITY;
+            #[unroll(8)]
             for col in (piece * team + member..if row < count { cols } else { 0 }).step_by(pieces * team) {
                 part = O::combine(part, element(row * cols + col, col));
             }
-            if team == THREADS {
+            if pieces > 1 {
                 pool.reduce::<A, O>(piece, part, |total| finish(row, total));
             } else {
                 let total = in_team::<A, O>(team, part);
