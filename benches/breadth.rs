@@ -80,7 +80,7 @@ fn elements() -> Vec<Case> {
         "gather f32", 1, 8.0 => gather::<f32>(l, x.first(n), x.indices.slice(..n), room(a, n));
         "gather f64", 1, 12.0 => gather::<f64>(l, x.first(n), x.indices.slice(..n), room(a, n));
         "gather f16", 1, 6.0 => gather::<f16>(l, x.first(n), x.indices.slice(..n), room(a, n));
-        "scatter_add u32", 1, 8.0 => scatter_add::<u32>(l, x.first(n), x.indices.slice(..n), room(a, n));
+        "scatter_add u32", 1, 8.0 => scatter_add::<u32>(l, x.first(n), x.indices.slice(..n), room(a, TABLE as usize));
         "transpose f32 by 3", 3, 8.0 => transpose::<f32>(l, x.first(n), 3, room(a, n));
         "transpose f32 by 13", 13, 8.0 => transpose::<f32>(l, x.first(n), 13, room(a, n));
         "transpose f16 by 1001", 1001, 4.0 => transpose::<f16>(l, x.first(n), 1001, room(a, n));

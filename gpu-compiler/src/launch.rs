@@ -12,7 +12,12 @@ use crate::shared_memory::SharedMemory;
 
 /// About what a large GPU runs at once. A loop that carries values gets no more threads, so that each has many
 /// iterations to spread its ending over. It must not depend on the device, because it decides how sums round.
-const RESIDENT_THREADS: u64 = 1 << 18;
+const RESIDENT_THREADS: u64 = 132 * 2048;
+
+/// A light loop of that kind fills the memory's queues with fewer. Each thread takes a few turns, and past about one
+/// block a multiprocessor twice as many.
+const LIGHT_THREADS: u64 = 1 << 17;
+const SPARSE_THREADS: u64 = 1 << 15;
 
 /// How to launch a kernel.
 #[derive(Debug)]
@@ -98,8 +103,15 @@ fn sizing(kernel: &Kernel, mapping: Mapping) -> Option<HostCode> {
     for the_loop in loops {
         let per_block = mapping.per_block(the_loop.work, &kernel.interface)?;
         let carries = the_loop.work == Work::Grid && !mapping.independent;
-        let most = if carries { resident } else { u64::MAX };
-        let per_block = per_block * if carries { rounds(the_loop.statement) } else { 1 };
+        let blocks = match carries.then(|| rounds(the_loop.statement)) {
+            None => format!("count.div_ceil({per_block})"),
+            Some(1) => format!("count.div_ceil({per_block}).min({resident})"),
+            Some(rounds) => {
+                let [sparse, most] = [SPARSE_THREADS, LIGHT_THREADS].map(|all| all / threads.max(64));
+                let [few, more] = [rounds, 2 * rounds].map(|turns| format!("count.div_ceil({})", turns * per_block));
+                format!("{few}.min({more}.max({sparse})).min({most})")
+            }
+        };
         let bound = the_loop.counter.end;
         let Some(needed) = dependencies(kernel, bound, false) else {
             _ = write!(wanted, ".max({resident})");
@@ -109,7 +121,7 @@ fn sizing(kernel: &Kernel, mapping: Mapping) -> Option<HostCode> {
         // A bound may be nonsense where its loop is skipped.
         let on_fault = if the_loop.unconditional { "?" } else { ".unwrap_or(0)" };
         let (bound, fault) = (operand(kernel, bound), bound.0);
-        _ = write!(wanted, ".max(fault{fault}.map_or(Ok({bound}), Err){on_fault}.div_ceil({per_block}).min({most}))");
+        _ = write!(wanted, ".max({{ let count: u64 = fault{fault}.map_or(Ok({bound}), Err){on_fault}; {blocks} }})");
     }
     _ = write!(sizing.code, "Ok({wanted})");
     Some(sizing)

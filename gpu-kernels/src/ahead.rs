@@ -7,9 +7,7 @@ use gpu_runtime::prelude::*;
 
 /// How many bytes ahead to fetch: more than is loaded while memory answers, and a small part of the cache.
 pub fn distance(launcher: impl Launcher) -> usize {
-    static LAB: std::sync::LazyLock<usize> =
-        std::sync::LazyLock::new(|| std::env::var("AHEAD").map_or(32, |it| it.parse().unwrap()));
-    launcher.capabilities().multiprocessors * (*LAB << 10)
+    launcher.capabilities().multiprocessors * (48 << 10)
 }
 
 /// The block fetches the `len` elements that lie `distance` bytes after `start`.

@@ -4,6 +4,11 @@ use gpu_runtime::prelude::*;
 use gpu_runtime::{Instance, Result};
 
 use crate::check;
+use crate::operator::Arithmetic;
+
+/// The most sums that a block adds up in its shared memory first, which spares the crowd at each address.
+#[device]
+const LOCAL_SUMS: usize = 4096;
 
 /// Sets `out[i]` to `x[indices[i]]`. An index out of bounds is the kernel's failure.
 pub fn gather<T: Pod>(
@@ -62,9 +67,28 @@ fn gather_parts<P: Copy>(x: &[P], indices: &[u32], cols: usize, parts: usize, ou
 
 /// Adds each `x[i]` to `out[indices[i]]`. Floats are added in any order, so their last bits can differ between runs.
 #[kernel(for T in [f32, f64, i32, u32, i64, u64])]
-pub fn scatter_add<T: atomic::Word>(x: &[T], indices: &[u32], out: &[Atomic<T>]) {
+pub fn scatter_add<T: atomic::Word + Arithmetic>(x: &[T], indices: &[u32], out: &[Atomic<T>]) {
     assert!(x.len() == indices.len(), "`x` and `indices` differ in length");
+    let is_crowded = out.len() <= LOCAL_SUMS && out.len() <= x.len() / block::count();
+    if !is_crowded {
+        for i in grid(x.len()) {
+            out[indices[i] as usize].fetch_add(x[i]);
+        }
+        return;
+    }
+    let local = &shared::<[Atomic<T>; LOCAL_SUMS]>()[..out.len()];
+    for index in threads(local.len()) {
+        local[index].store(T::ZERO);
+    }
+    block::sync();
     for i in grid(x.len()) {
-        out[indices[i] as usize].fetch_add(x[i]);
+        local[indices[i] as usize].fetch_add(x[i]);
+    }
+    block::sync();
+    for index in threads(local.len()) {
+        let sum = local[index].load();
+        if sum != T::ZERO {
+            out[index].fetch_add(sum);
+        }
     }
 }

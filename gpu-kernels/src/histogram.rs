@@ -7,10 +7,6 @@ use crate::check;
 use crate::operator::Function;
 pub use bins::{Even, Indexed};
 
-/// The most bins that a block counts in its shared memory. With more, each element goes to device memory.
-#[device]
-const LOCAL_BINS: usize = 12_000;
-
 /// The elements that make a block's clearing and handing in of its counts worth while.
 const LEAST_BY_BLOCK: usize = 1 << 13;
 
@@ -56,9 +52,13 @@ pub fn histogram_by<T, B: Bins<T>>(
         return check::refuse("histogram", "counts", "has more bins than a `u32` can number".into());
     }
     launcher.fill(&mut counts, 0)?;
-    // A block's counts have 32 bits.
-    let blocks = x.len().div_ceil(LEAST_BY_BLOCK).min(2 * launcher.capabilities().multiprocessors).max(x.len() >> 30);
-    bin.count(launcher.with_shape(Shape::grid(blocks)), x, counts.as_view_mut())
+    // A block counts in its shared memory if that holds the bins, and one more for the elements that are left out.
+    let (device, local_bytes) = (launcher.capabilities(), (counts.as_view().len() + 1) * size_of::<u32>());
+    let local_bytes = if local_bytes <= device.shared_bytes { local_bytes } else { 0 };
+    let resident = device.multiprocessors * if 2 * local_bytes < device.shared_bytes { 2 } else { 1 };
+    // Its counts have 32 bits.
+    let blocks = x.len().div_ceil(LEAST_BY_BLOCK).min(resident).max(x.len() >> 30);
+    bin.count(launcher.with_shape(Shape::grid(blocks).shared_bytes(local_bytes)), x, counts.as_view_mut())
 }
 
 /// A function whose histograms of `T` have been compiled.
@@ -150,7 +150,8 @@ mod bins {
 #[doc(hidden)]
 #[kernel(block = 1024, resident = 2)]
 pub fn count_bins<T: Copy, B: Function<T, Output = u32>>(bin: B, x: &[T], counts: &[Atomic<u64>]) {
-    if counts.len() > LOCAL_BINS {
+    let (local, bins) = (dynamic_shared::<Atomic<u32>>(), counts.len());
+    if local.len() <= bins {
         for i in grid(x.len()) {
             if let Some(count) = counts.get(bin.call(x[i]) as usize) {
                 count.fetch_add(1);
@@ -158,15 +159,13 @@ pub fn count_bins<T: Copy, B: Function<T, Output = u32>>(bin: B, x: &[T], counts
         }
         return;
     }
-    // One more, for the elements that are left out.
-    let local = shared::<[Atomic<u32>; LOCAL_BINS + 1]>();
-    let bins = counts.len().min(LOCAL_BINS);
     for index in threads(bins + 1) {
         local[index].store(0);
     }
     block::sync();
     for i in grid(x.len()) {
-        local[bin.call(x[i]).min(bins as u32) as usize].fetch_add(1);
+        // SAFETY: `local` is longer than `bins`.
+        unsafe { local.get_unchecked(bin.call(x[i]).min(bins as u32) as usize) }.fetch_add(1);
     }
     block::sync();
     for index in threads(bins) {

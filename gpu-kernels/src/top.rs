@@ -1,7 +1,7 @@
 //! The first few keys of a sort, without the sort.
 //!
-//! Cut into chunks, the first `k` keys lie in the `k` chunks whose own first keys lead. So one pass over the input and
-//! two small sorts find them, whatever the keys are.
+//! Cut into chunks, the first `k` keys lie in the `k` chunks whose own first keys lead. So one pass over the input
+//! leaves two small problems of the same kind, whatever the keys are.
 
 use gpu_runtime::prelude::*;
 use gpu_runtime::{Instance, Result};
@@ -10,8 +10,15 @@ use crate::check;
 use crate::key::{Bits, Order};
 use crate::sort::{Sort, SortKey, sort};
 
-/// Below this, sorting everything takes fewer launches and no longer.
-const LEAST_CHUNKED: usize = 1 << 16;
+/// Up to this, sorting everything takes fewer launches and no longer.
+const MOST_SORTED: usize = 1 << 15;
+
+/// Past this, a sort takes longer than several launches.
+const LONG: usize = 1 << 22;
+
+/// Up to this many chunks, counting puts them in order more quickly than a launch of its own.
+#[device]
+const MOST_COUNTED: usize = 1024;
 
 /// Writes the `best.len()` greatest keys in descending order, and their positions. Of equal keys, the earlier wins.
 pub fn top_k<K: SortKey<Word: Leads>>(
@@ -49,32 +56,36 @@ fn leading<K: SortKey<Word: Leads>>(
     if k == 0 {
         return Ok(());
     }
-    let chunk = (keys.len() / k).isqrt().next_multiple_of(warp::SIZE);
-    let is_chunked = keys.len() > LEAST_CHUNKED && 2 * k * chunk <= keys.len();
-    let len = if is_chunked { k * chunk } else { keys.len() };
-    let (mut sorted, mut origins) = (launcher.scratch(len)?, launcher.scratch(len)?);
-    if is_chunked {
-        let (order, chunks) = (way.order::<K>(), keys.len().div_ceil(chunk));
-        let mut firsts = launcher.scratch::<K>(chunks)?;
-        K::Word::firsts(launcher, keys.cast(), order, chunk, firsts.as_view_mut().cast())?;
-        let (mut ranking, mut chosen) = (launcher.scratch(chunks)?, launcher.scratch(k)?);
-        way.with_positions(launcher, &firsts, launcher.scratch(chunks)?, &mut ranking)?;
-        // In their own order, so that ties go to the earlier key.
-        sort(launcher, ranking.slice(..k), &mut chosen)?;
-        let (mut candidates, mut places) = (launcher.scratch::<K>(len)?, launcher.scratch(len)?);
-        K::Word::collect(
-            launcher,
-            keys.cast(),
-            order,
-            chosen.as_view(),
-            candidates.as_view_mut().cast(),
-            places.as_view_mut(),
-        )?;
-        way.pairs(launcher, &candidates, &places, &mut sorted, &mut origins)?;
-    } else {
-        way.with_positions(launcher, keys, &mut sorted, &mut origins)?;
-    }
+    let (sorted, origins) = bring_forward(launcher, way, keys, launcher.scratch(0)?.as_view(), k)?;
     copy_both(launcher, sorted.slice(..k).cast(), &origins, best.as_view_mut().cast(), positions)
+}
+
+/// Keys that start with the leading `k`, and their `places`, or their positions if those are empty.
+fn bring_forward<K: SortKey<Word: Leads>>(
+    launcher: impl Launcher,
+    way: Sort,
+    keys: View<'_, K>,
+    places: View<'_, u32>,
+    k: usize,
+) -> Result<(Buffer<K>, Buffer<u32>)> {
+    let chunk = (keys.len() / k).isqrt().next_multiple_of(warp::SIZE);
+    let least_gain = if keys.len() > LONG { 2 } else { 8 };
+    if keys.len() <= MOST_SORTED || least_gain * k * chunk > keys.len() {
+        let (mut sorted, mut origins) = (launcher.scratch(keys.len())?, launcher.scratch(keys.len())?);
+        way.run(launcher, keys, places, sorted.as_view_mut(), origins.as_view_mut())?;
+        return Ok((sorted, origins));
+    }
+    let (order, mut firsts) = (way.order::<K>(), launcher.scratch::<K>(keys.len().div_ceil(chunk))?);
+    K::Word::firsts(launcher, keys.cast(), order, chunk, firsts.as_view_mut().cast())?;
+    let (_, mut chosen) = bring_forward(launcher, way, firsts.as_view(), places.slice(..0), k)?;
+    if k > MOST_COUNTED {
+        let ranking = std::mem::replace(&mut chosen, launcher.scratch(k)?);
+        sort(launcher, ranking.slice(..k), &mut chosen)?;
+    }
+    let (mut candidates, mut origins) = (launcher.scratch::<K>(k * chunk)?, launcher.scratch(k * chunk)?);
+    let collected = (candidates.as_view_mut().cast(), origins.as_view_mut());
+    K::Word::collect(launcher, (keys.cast(), places), order, chosen.slice(..k), collected)?;
+    bring_forward(launcher, way, candidates.as_view(), origins.as_view(), k)
 }
 
 /// One launch is quicker than two copies.
@@ -101,11 +112,10 @@ pub trait Leads: Bits + Pod {
 
     fn collect(
         launcher: impl Launcher,
-        keys: View<'_, Self>,
+        from: (View<'_, Self>, View<'_, u32>),
         order: Order<Self>,
         chosen: View<'_, u32>,
-        candidates: ViewMut<'_, Self>,
-        places: ViewMut<'_, u32>,
+        to: (ViewMut<'_, Self>, ViewMut<'_, u32>),
     ) -> Result<()>;
 }
 
@@ -127,13 +137,12 @@ where
 
     fn collect(
         launcher: impl Launcher,
-        keys: View<'_, W>,
+        (keys, places): (View<'_, W>, View<'_, u32>),
         order: Order<W>,
         chosen: View<'_, u32>,
-        candidates: ViewMut<'_, W>,
-        places: ViewMut<'_, u32>,
+        (candidates, origins): (ViewMut<'_, W>, ViewMut<'_, u32>),
     ) -> Result<()> {
-        collect_chunks::<W>(launcher, keys, order, chosen, places.len() / chosen.len(), candidates, places)
+        collect_chunks::<W>(launcher, keys, places, order, chosen, origins.len() / chosen.len(), candidates, origins)
     }
 }
 
@@ -150,7 +159,6 @@ each_word!(compile);
 pub fn first_of_chunks<W: Bits>(keys: &[W], order: Order<W>, chunk: usize, firsts: &mut [W]) {
     for index in warps(firsts.len()) {
         let (part, mut first) = (&keys[index * chunk..keys.len().min((index + 1) * chunk)], W::ONES);
-        #[unroll(8)]
         for i in lanes(part.len()) {
             first = first.min(order.encode(part[i]));
         }
@@ -159,20 +167,29 @@ pub fn first_of_chunks<W: Bits>(keys: &[W], order: Order<W>, chunk: usize, first
     }
 }
 
-/// Pads the last chunk with the key that sorts last.
+/// Keeps the chunks in their order, so that ties go to the earlier key, and pads the last with the key that sorts last.
 #[doc(hidden)]
 #[kernel]
 pub fn collect_chunks<W: Bits>(
     keys: &[W],
+    places: &[u32],
     order: Order<W>,
     chosen: &[u32],
     chunk: usize,
     candidates: &mut [W],
-    places: &mut [u32],
+    origins: &mut [u32],
 ) {
-    for (index, i) in grid((chosen.len(), chunk)) {
-        let place = chosen[index] as usize * chunk + i;
-        candidates[index * chunk + i] = keys.get(place).copied().unwrap_or(order.decode(W::ONES));
-        places[index * chunk + i] = place as u32;
+    for (index, turn) in warps((chosen.len(), chunk / warp::SIZE)) {
+        let (own, i, mut rank) = (chosen[index], turn * warp::SIZE + warp::lane(), index);
+        if chosen.len() <= MOST_COUNTED {
+            let mut earlier = 0u32;
+            for other in lanes(chosen.len()) {
+                earlier += (chosen[other] < own) as u32;
+            }
+            rank = warp::reduce(earlier, |a, b| a + b) as usize;
+        }
+        let place = own as usize * chunk + i;
+        candidates[rank * chunk + i] = keys.get(place).copied().unwrap_or(order.decode(W::ONES));
+        origins[rank * chunk + i] = places.get(place).copied().unwrap_or(place as u32);
     }
 }

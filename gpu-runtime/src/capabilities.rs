@@ -14,6 +14,8 @@ pub struct Capabilities {
     pub sm: u32,
     /// The streaming multiprocessors.
     pub multiprocessors: usize,
+    /// The most shared memory that a block can have.
+    pub shared_bytes: usize,
     /// Whether it is a Hopper GPU whose driver can run [`TensorMap`](crate::tensor::TensorMap).
     pub has_tensor_maps: bool,
 }
@@ -23,6 +25,7 @@ impl Capabilities {
         let (gpu, sm) = (context.gpu.as_ref(), context.sm());
         let multiprocessors = gpu.map_or(132, |gpu| gpu.multiprocessors as usize);
         let has_tensor_maps = gpu.is_some() && sm == 90 && cuda::version().is_ok_and(|version| version >= (12, 6));
-        Self { kind: context.kind, sm, multiprocessors, has_tensor_maps }
+        let shared_bytes = gpu.map_or(gpu_sim::MAX_SHARED_BYTES, |gpu| gpu.shared_bytes) as usize;
+        Self { kind: context.kind, sm, multiprocessors, shared_bytes, has_tensor_maps }
     }
 }

@@ -103,6 +103,12 @@ pub(crate) struct Geometry {
     pub dynamic_shared_bytes: u32,
 }
 
+impl Geometry {
+    pub fn threads(self) -> u64 {
+        self.grid.into_iter().chain(self.block).map(u64::from).fold(1, u64::saturating_mul)
+    }
+}
+
 /// What a device allows one kernel.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Capacity {

@@ -61,7 +61,12 @@ fn small_sizes_on_both_sides_of_each_switch() {
 fn rows_on_both_sides_of_each_switch() {
     on_each_device(|device| {
         let larger = [(5000, 64), (300, 4096), (40, 4097), (9, 16_385), (3, 70_000), (2, RADIX - 1), (3, RADIX)];
-        for (rows, cols) in sizes(device, &[(0, 4), (7, 1), (3, 192), (3, 193), (2, 4097)], &larger) {
+        let larger = [
+            &larger[..],
+            &[(50_001, 24), (31_000, 23), (5003, 201), (529, 2048), (1025, 6001), (11, 50_257), (2, 1 << 22)],
+        ]
+        .concat();
+        for (rows, cols) in sizes(device, &[(0, 4), (7, 1), (3, 192), (3, 193), (2, 4097), (529, 193)], &larger) {
             check(device, &floats(rows * cols), cols, f32::total_cmp)?;
         }
         Ok(())
@@ -72,6 +77,16 @@ fn rows_on_both_sides_of_each_switch() {
 fn long_rows_are_merged_in_rounds() -> Result<()> {
     let keys = random(8 * 16_385, |rng| rng.u8(..));
     check(&Device::cpu(), &keys, 16_385, u8::cmp)
+}
+
+#[test]
+fn long_rows_share_the_launches_of_a_radix_sort() {
+    on_each_device(|device| {
+        // The rows differ in the digits that they skip.
+        let mut keys = random(2 * RADIX, |rng| rng.u64(..) & 0xff00_0000_00ff);
+        keys[RADIX..].iter_mut().for_each(|key| *key >>= 8);
+        check(device, &keys, RADIX, u64::cmp)
+    });
 }
 
 #[test]
@@ -138,7 +153,8 @@ fn large_inputs_of_every_shape() -> Result<()> {
         check(&gpu, &Vec::from_iter(keys.iter().map(|key| *key as f32)), keys.len(), f32::total_cmp)?;
     }
     // Enough for large tiles.
-    check_keys(&gpu, &random_bits(1 << 22), 1 << 22, u64::cmp)
+    check(&gpu, &floats(1 << 22), 1 << 22, f32::total_cmp)?;
+    check_keys(&gpu, &random(1 << 24, |rng| rng.u64(..)), 1 << 24, u64::cmp)
 }
 
 #[test]
@@ -184,8 +200,8 @@ fn scratch_is_little_more_than_one_copy_of_the_input() -> Result<()> {
 #[test]
 fn the_leading_keys_are_those_of_a_stable_sort() {
     on_each_device(|device| {
-        let larger = [(65_536, 9), (65_537, 65_537), (70_000, 1000), (70_000, 1100), (1 << 22, 100)];
-        for (len, k) in sizes(device, &[(0, 0), (50, 50), (300, 7), (65_537, 3)], &larger) {
+        let larger = [(32_768, 9), (65_537, 65_537), (70_000, 270), (70_000, 280), (1 << 22, 100), (1 << 22, 2000)];
+        for (len, k) in sizes(device, &[(0, 0), (50, 50), (300, 7), (32_769, 3)], &larger) {
             let rising = Vec::from_iter((0..len).map(|i| (i / 2) as f32));
             for keys in [floats(len), rising] {
                 let (x, mut best, mut positions) = (device.upload(&keys)?, device.scratch(k)?, device.scratch(k)?);

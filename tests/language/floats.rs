@@ -114,3 +114,25 @@ fn fast_math_stays_close() {
         Ok(())
     });
 }
+
+/// A double's root rounds to the right single. A GPU tries every `f32`.
+#[test]
+fn square_roots_are_rounded_correctly() {
+    #[kernel]
+    fn count_wrong_roots(count: usize, step: u32, wrong: &[Atomic<u32>]) {
+        for i in grid(count) {
+            let x = f32::from_bits((i as u32).wrapping_mul(step));
+            let (found, expected) = (x.sqrt(), f64::from(x).sqrt() as f32);
+            if found.to_bits() != expected.to_bits() && !(found.is_nan() && expected.is_nan()) {
+                wrong[0].fetch_add(1);
+            }
+        }
+    }
+    on_each_device(|device| {
+        let is_gpu = matches!(device.kind(), gpu_runtime::DeviceKind::Cuda(_));
+        let ((count, step), mut wrong) = (if is_gpu { (1 << 32, 1) } else { (1 << 15, 131_101) }, device.zeros(1)?);
+        count_wrong_roots(device, count, step, &mut wrong)?;
+        assert_eq!(wrong.to_vec()?, [0]);
+        Ok(())
+    });
+}

@@ -76,7 +76,9 @@ fn check_method<K: Kernels>(method: Method, without_gpu: &[Case]) {
     on_each_device(|device| {
         let mut cases = without_gpu.to_vec();
         if matches!(device.kind(), DeviceKind::Cuda(_)) {
-            if device.capabilities().sm < 90 && matches!(method, Method::Groups64 | Method::Groups256) {
+            if device.capabilities().sm < 90
+                && matches!(method, Method::Groups64 | Method::Groups192 | Method::Groups256)
+            {
                 return Ok(());
             }
             cases.extend(
@@ -135,8 +137,12 @@ fn by_warpgroups() {
 #[test]
 fn by_wide_warpgroups() {
     check_method::<Bf16>(Method::Groups256, &[Case::new([200, 248, 24], [false, true])]);
-    check_method::<F16>(Method::Groups256, &[]);
-    check_method::<Tf32>(Method::Groups256, &[]);
+    check_method::<F16>(Method::Groups192, &[Case::new([130, 200, 16], [false, false])]);
+    for method in [Method::Groups192, Method::Groups256] {
+        check_method::<Bf16>(method, &[]);
+        check_method::<F16>(method, &[]);
+        check_method::<Tf32>(method, &[]);
+    }
 }
 
 #[test]

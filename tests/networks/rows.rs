@@ -5,7 +5,9 @@ use gpu_kernels::nn::rows::*;
 use crate::support::*;
 
 /// Rows, columns, and how far the views are from aligned.
-const SHAPES: [(usize, usize, usize); 12] = [
+const SHAPES: [(usize, usize, usize); 14] = [
+    (37, 197, 0),
+    (70, 127, 1),
     (0, 5, 0),
     (300, 1, 0),
     (70, 10, 0),

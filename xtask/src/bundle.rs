@@ -8,8 +8,6 @@ use serde_json::Value;
 
 use crate::{Result, cargo, make_empty, run, workspace};
 
-const MAX_BYTES: u64 = 64 << 20;
-
 /// These run the compiler, which that machine lacks.
 const NEED_CARGO: [&str; 2] = ["ui", "profiler"];
 
@@ -64,9 +62,6 @@ pub fn bundle(names: &[&str]) -> Result {
     }
     for file in ["xtask/assets/run", "benches/compare.py", "benches/targets.tsv"].map(Path::new) {
         bytes += fs::copy(workspace().join(file), bundle.join(file.file_name().expect("these are files")))?;
-    }
-    if bytes > MAX_BYTES {
-        return Err(format!("the bundle has {} MiB, over {}: name what to bundle", bytes >> 20, MAX_BYTES >> 20).into());
     }
     println!("bundle/ has {} MiB. Copy it to the GPU machine, and start bundle/run there.", bytes.div_ceil(1 << 20));
     Ok(())

@@ -25,6 +25,7 @@ impl Printer<'_> {
             Not => ("not", ".", raw),
             Negate => ("neg", ".", number),
             Abs => ("abs", ".", number),
+            Sqrt if ty == Type::F32 && !fast => return self.square_root(value),
             Sqrt => ("sqrt", if fast && ty == Type::F32 { ".approx." } else { ".rn." }, number),
             Floor => ("cvt", ".rmi.", float_to_float),
             Ceil => ("cvt", ".rpi.", float_to_float),
@@ -174,6 +175,25 @@ impl Printer<'_> {
                 emit!(self, "\tcvt.{wide}.{} {to}, {to};", stored(ty));
             }
         }
+    }
+
+    /// The steps that ptxas makes of `sqrt.rn.f32`, without its call for tiny numbers, past which it moves no load.
+    fn square_root(&mut self, value: Value) {
+        let [to, a] = [value, self.kernel.values[value.0].operands[0]].map(|value| self.values[value.0].clone());
+        let [x, seed, root, error] = [Type::F32; 4].map(|ty| self.register(ty));
+        let [is_tiny, is_own_root] = [Type::Bool; 2].map(|ty| self.register(ty));
+        let [tiny, up, down, half, infinity] = [2f32.powi(-100), 2f32.powi(64), 2f32.powi(-32), 0.5, f32::INFINITY]
+            .map(|it| format!("0f{:08X}", it.to_bits()));
+        emit!(
+            self,
+            "\tmov.f32 {x}, {a};\n\tsetp.lt.f32 {is_tiny}, {x}, {tiny};\n\t@{is_tiny} mul.rn.f32 {x}, {x}, {up};"
+        );
+        emit!(self, "\trsqrt.approx.ftz.f32 {seed}, {x};\n\tmul.rn.f32 {root}, {x}, {seed};");
+        emit!(self, "\tmul.rn.f32 {seed}, {seed}, {half};\n\tneg.f32 {error}, {root};");
+        emit!(self, "\tfma.rn.f32 {error}, {error}, {root}, {x};\n\tfma.rn.f32 {root}, {error}, {seed}, {root};");
+        emit!(self, "\t@{is_tiny} mul.rn.f32 {root}, {root}, {down};\n\tsetp.eq.f32 {is_own_root}, {x}, {infinity};");
+        emit!(self, "\tsetp.eq.or.f32 {is_own_root}, {x}, 0f00000000, {is_own_root};");
+        emit!(self, "\tselp.f32 {to}, {x}, {root}, {is_own_root};");
     }
 
     /// A 64-bit division is a long subroutine, and most have operands that 32 bits hold.

@@ -20,7 +20,7 @@ pub unsafe fn reduce_all<T: Copy, A: Accumulator<T>, O: Operator<A>, const WORDS
     whole::<A, O, WORDS>(x.len(), counters, |i| A::widen(x[i]), |total| out[0] = total.narrow());
 }
 
-#[kernel(block = THREADS, resident = 4)]
+#[kernel(block = THREADS)]
 pub unsafe fn reduce_in_rows<T: Copy, A: Accumulator<T>, O: Operator<A>, const WORDS: usize>(
     x: &[T],
     rows: Rows,
@@ -40,7 +40,7 @@ pub unsafe fn dot_all<T: Copy, A: Accumulator<T> + Arithmetic, const WORDS: usiz
     whole::<A, Sum, WORDS>(x.len(), counters, |i| A::widen(x[i]) * A::widen(y[i]), |total| out[0] = total.narrow());
 }
 
-#[kernel(block = THREADS, resident = 4)]
+#[kernel(block = THREADS)]
 pub unsafe fn dot_in_rows<T: Copy, A: Accumulator<T> + Arithmetic, const WORDS: usize>(
     x: &[T],
     y: &[T],
@@ -58,7 +58,7 @@ pub fn first_of_all<W: Bits>(x: &[W], order: Order<W>, counters: &[Atomic<u64>],
     whole::<[u64; 2], Leading, 4>(x.len(), counters, ranked, |first| out[0] = first[1]);
 }
 
-#[kernel(block = THREADS, resident = 4)]
+#[kernel(block = THREADS)]
 pub fn first_in_rows<W: Bits>(x: &[W], order: Order<W>, rows: Rows, counters: &[Atomic<u64>], out: &mut [u64]) {
     let ranked = |i: usize, col: usize| -> [u64; 2] { [order.encode(x[i]).into(), col as u64] };
     in_rows::<[u64; 2], Leading, 4>(out.len(), rows, counters, ranked, |row, first| out[row] = first[1]);

@@ -37,9 +37,9 @@ mod device {
         pub fn join(cells: &'a [[Atomic<u64>; WORDS]], members: usize) -> Self {
             // From an address that it knows all lanes to share, ptxas waits for the answer and hands it round.
             let (lane, mut ticket) = (warp::shuffle_xor(warp::lane(), 0) % SPARE, 0);
-            if members > 1 {
-                let spare = &cells[members..][..SPARE];
-                block::once(|| ticket = spare[SPARE - 1 - lane][0].fetch_add(1));
+            let at = members + SPARE - 1 - lane;
+            if (members > 1) & (thread::index() == 0) & (at < cells.len()) {
+                ticket = cells[at][0].fetch_add(1);
             }
             Self { cells, members, ticket }
         }

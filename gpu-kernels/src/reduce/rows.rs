@@ -56,7 +56,6 @@ mod device {
             let member = thread::index() & (team - 1);
             let row = (group * THREADS + thread::index()) >> team_bits;
             let mut part = O::IDENTITY;
-            #[unroll(8)]
             for col in (piece * team + member..if row < count { cols } else { 0 }).step_by(pieces * team) {
                 part = O::combine(part, element(row * cols + col, col));
             }

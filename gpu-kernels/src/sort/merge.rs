@@ -18,6 +18,9 @@ pub(super) const TILE: usize = WARPS * 32 * ITEMS;
 #[device]
 const WAYS: usize = 4;
 
+/// The shortest rows. A digit can number those in a tile, and counting sorts shorter ones more quickly.
+pub(super) const LEAST_COLS: usize = 24;
+
 /// Up to here one merge of all tiles is quicker than several, or than a radix sort.
 pub(super) const MOST_MERGED: usize = 32 * TILE;
 
@@ -39,7 +42,8 @@ where
     }
     // Keys stay encoded until the last launch.
     let decoding = |done| if done == rounds { order } else { Order::unchanged() };
-    sort_tiles::<W>(launcher, keys, values, order, decoding(0), cols, &mut to.0, &mut to.1)?;
+    let together = (TILE / cols).min(keys.len() / cols / (2 * launcher.capabilities().multiprocessors)).max(1);
+    sort_tiles::<W>(launcher, keys, values, order, decoding(0), cols, together * cols, &mut to.0, &mut to.1)?;
     for round in 0..rounds {
         std::mem::swap(&mut from, &mut to);
         let (run, decoding) = (TILE * ways.pow(round), decoding(round + 1));
@@ -48,7 +52,7 @@ where
     Ok(())
 }
 
-/// Sorts each tile of each row.
+/// Sorts each tile of each `span` keys, which are a row or some short rows. Those are last sorted by row.
 #[kernel(block = WARPS * 32)]
 pub fn sort_tiles<W: Bits>(
     keys: &[W],
@@ -56,34 +60,40 @@ pub fn sort_tiles<W: Bits>(
     encoding: Order<W>,
     decoding: Order<W>,
     cols: usize,
+    span: usize,
     sorted: &mut [W],
     moved: &mut [u32],
 ) {
     let (staged, origins) = (shared::<[W; TILE]>(), shared::<[u16; TILE]>());
-    for (row, tile) in blocks((keys.len() / cols, cols.div_ceil(TILE))) {
-        let (start, len) = (row * cols + tile * TILE, (cols - tile * TILE).min(TILE));
+    let (has_rows, digits) = (span > cols, size_of::<W>() as u32);
+    let inverse = if has_rows { (1u32 << 24).div_ceil(cols as u32) } else { 0 };
+    let row_of = |origin: u16| (u32::from(origin) * inverse >> 24) as usize;
+    let has_origins = has_rows || !moved.is_empty();
+    for (group, tile) in blocks((keys.len().div_ceil(span), span.div_ceil(TILE))) {
+        let start = group * span + tile * TILE;
+        let len = (span - tile * TILE).min(keys.len() - start).min(TILE);
         // The padding sorts last, and a warp that would hold nothing else sits out.
         let loaded: [W; ITEMS] = hold(&keys[..start + len], start, encoding.decode(W::ONES));
         let at = |item: usize| first_held(ITEMS) + item * warp::SIZE;
         let mut held: [(W, u16); ITEMS] = std::array::from_fn(|item| (encoding.encode(loaded[item]), at(item) as u16));
         let takes_part = warp::index() * warp::SIZE * ITEMS < len;
         #[unroll(1)]
-        for place in 0..size_of::<W>() as u32 {
+        for place in 0..digits + has_rows as u32 {
+            let digit = |(key, origin): (W, u16)| if place < digits { key.digit(place) } else { row_of(origin) };
             let places = Places::<WARPS>::new();
             if takes_part {
                 if place > 0 {
-                    held = std::array::from_fn(|item| {
-                        (staged[at(item)], if moved.is_empty() { 0 } else { origins[at(item)] })
-                    });
+                    held =
+                        std::array::from_fn(|item| (staged[at(item)], if has_origins { origins[at(item)] } else { 0 }));
                 }
-                held.iter().for_each(|(key, _)| places.count(key.digit(place)));
+                held.iter().for_each(|item| places.count(digit(*item)));
             }
             places.lay_out(places.total());
             if takes_part {
                 for (key, origin) in held {
-                    let to = places.take_in_order(key.digit(place)) % TILE;
+                    let to = places.take_in_order(digit((key, origin))) % TILE;
                     staged[to] = key;
-                    if !moved.is_empty() {
+                    if has_origins {
                         origins[to] = origin;
                     }
                 }
@@ -93,8 +103,8 @@ pub fn sort_tiles<W: Bits>(
         for i in threads(len) {
             sorted[start + i] = decoding.decode(staged[i]);
             if !moved.is_empty() {
-                let origin = origins[i] as usize;
-                moved[start + i] = payload(values, start + origin, tile * TILE + origin);
+                let (origin, row) = (origins[i] as usize, row_of(origins[i]));
+                moved[start + i] = payload(values, start + origin, tile * TILE + origin - row * cols);
             }
         }
     }

@@ -8,6 +8,7 @@ mod pass;
 mod places;
 mod plan;
 mod radix;
+mod rows;
 
 use gpu_runtime::prelude::*;
 use gpu_runtime::{Instance, Result};
@@ -18,8 +19,17 @@ pub use by_key::{Keys, compute_keys, sort_by_key};
 use count::{count_in_row, count_in_rows};
 use pass::sweep;
 
-/// Up to this many columns, counting in each row is less work than sorting a tile.
+/// Counting in each row is quicker than sorting tiles up to this many columns, if it takes few comparisons in all.
 const MOST_COUNTED_COLS: usize = 192;
+const MOST_COMPARISONS: usize = 1 << 24;
+
+/// From this many keys, in rows of this many, a radix sort is quicker than merging.
+const LEAST_RADIX_KEYS: usize = 1 << 19;
+const LEAST_RADIX_COLS: usize = 6000;
+
+/// It takes this many rows at a time, which bounds its counters, unless one is long enough to fill a GPU.
+const MOST_RADIX_ROWS: usize = 1024;
+const LEAST_SINGLE: usize = 1 << 22;
 
 /// Writes `keys` to `sorted`, in ascending order.
 pub fn sort<K: SortKey>(launcher: impl Launcher, keys: impl AsView<K>, sorted: impl AsViewMut<K>) -> Result<()> {
@@ -116,7 +126,8 @@ impl Sort {
         if self.is_descending { K::ASCENDING.reversed() } else { K::ASCENDING }
     }
 
-    fn run<K: SortKey>(
+    /// Without `moved` there are no values, and without `values` they are the keys' positions.
+    pub(crate) fn run<K: SortKey>(
         self,
         launcher: impl Launcher,
         keys: View<'_, K>,
@@ -161,8 +172,8 @@ pub trait Sorts: Bits + Pod {
 }
 
 impl<W: Copy> Job<'_, W> {
-    fn row(&mut self, row: usize, cols: usize) -> Job<'_, W> {
-        let within = |len: usize| (row * cols).min(len)..((row + 1) * cols).min(len);
+    fn part(&mut self, start: usize, most: usize) -> Job<'_, W> {
+        let within = |len: usize| start.min(len)..(start + most).min(len);
         let (of_keys, of_values, of_moved) =
             (within(self.keys.len()), within(self.values.len()), within(self.moved.len()));
         Job {
@@ -175,7 +186,7 @@ impl<W: Copy> Job<'_, W> {
     }
 }
 
-/// Picks the algorithm by size. `radix` sorts one long row.
+/// Picks the algorithm by size. `radix` sorts long rows.
 fn by_size<W: Bits + Pod>(
     launcher: impl Launcher,
     mut job: Job<'_, W>,
@@ -191,42 +202,50 @@ where
     let rows = job.keys.len() / cols;
     if rows == 1 && cols <= count::MOST_COUNTED {
         count_in_row::<W>(launcher, job.keys, job.values, job.order, job.sorted, job.moved)
-    } else if cols <= MOST_COUNTED_COLS {
+    } else if cols < merge::LEAST_COLS || (cols <= MOST_COUNTED_COLS && job.keys.len() <= MOST_COMPARISONS / cols) {
         count_in_rows::<W>(launcher, job.keys, job.values, job.order, cols, job.sorted, job.moved)
-    } else if cols <= merge::MOST_MERGED {
+    } else if cols <= merge::MOST_MERGED && (cols < LEAST_RADIX_COLS || job.keys.len() < LEAST_RADIX_KEYS) {
         merge::sort(launcher, job, cols)
     } else {
-        (0..rows).try_for_each(|row| radix(job.row(row, cols)))
+        let batch = cols * if cols < LEAST_SINGLE { MOST_RADIX_ROWS } else { 1 };
+        (0..rows * cols).step_by(batch).try_for_each(|start| radix(job.part(start, batch)))
     }
 }
 
-/// Larger tiles write longer runs, where there are enough of them to go round. Turing lacks the shared memory.
-fn suits_large_tiles(launcher: impl Launcher, keys: usize) -> bool {
-    static LAB: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| std::env::var("LARGE").is_ok());
-    keys >= 1 << 22 && launcher.capabilities().sm != 75 && *LAB
+/// Larger tiles write longer runs, where there are enough of them to go round.
+fn suits_large_tiles(launcher: impl Launcher, keys: usize, has_values: bool) -> bool {
+    keys >= if has_values { 1 << 22 } else { 1 << 24 } && launcher.capabilities().shared_bytes >= 96 << 10
 }
 
-/// Each width, with the keys that a thread holds in a pass: alone, and with values. `large` adds tiles of 64 KiB.
+/// Each width, with the keys that a thread holds in a pass: alone, and with values. `large` adds tiles of 72 KiB.
 macro_rules! compile {
     ($word:ty: $alone:literal, $paired:literal $(, large: $values:literal)?) => {
         instantiate!(count_in_row::<$word>);
         instantiate!(count_in_rows::<$word>);
         instantiate!(merge::sort_tiles::<$word>);
         instantiate!(merge::merge_runs::<$word>);
-        instantiate!(plan::survey::<$word>);
+        instantiate!(plan::survey::<$word, false>);
+        instantiate!(plan::survey::<$word, true>);
         instantiate!(plan::settle::<$word>);
-        instantiate!(sweep::<$word, 8, $alone, 0>);
-        instantiate!(sweep::<$word, 8, $paired, 1>);
-        $(instantiate!(sweep::<$word, 16, 16, $values>);)?
+        instantiate!(sweep::<$word, 8, $alone, 0, false>);
+        instantiate!(sweep::<$word, 8, $paired, 1, false>);
+        instantiate!(sweep::<$word, 8, $alone, 0, true>);
+        instantiate!(sweep::<$word, 8, $paired, 1, true>);
+        $(instantiate!(sweep::<$word, 12, 24, $values, false>);)?
 
         impl Sorts for $word {
             fn sort(launcher: impl Launcher, job: Job<'_, Self>, cols: usize) -> Result<()> {
-                by_size(launcher, job, cols, |job| match job.moved.is_empty() {
-                    $(is_alone if is_alone == ($values == 0) && suits_large_tiles(launcher, cols) => {
-                        radix::sort::<Self, 16, 16, $values>(launcher, job, radix::PORTION)
-                    })?
-                    true => radix::sort::<Self, 8, $alone, 0>(launcher, job, radix::PORTION),
-                    false => radix::sort::<Self, 8, $paired, 1>(launcher, job, radix::PORTION),
+                by_size(launcher, job, cols, |job| {
+                    let sort = match (job.keys.len() > cols, !job.moved.is_empty()) {
+                        (true, false) => radix::sort::<Self, 8, $alone, 0, true>,
+                        (true, true) => radix::sort::<Self, 8, $paired, 1, true>,
+                        $((_, has_values) if has_values == ($values == 1) && suits_large_tiles(launcher, cols, has_values) => {
+                            radix::sort::<Self, 12, 24, $values, false>
+                        })?
+                        (_, false) => radix::sort::<Self, 8, $alone, 0, false>,
+                        (_, true) => radix::sort::<Self, 8, $paired, 1, false>,
+                    };
+                    sort(launcher, job, cols, radix::PORTION)
                 })
             }
         }

@@ -5,6 +5,7 @@ use gpu_runtime::prelude::*;
 use super::chain::Chain;
 use super::places::{Places, RADIX, first_held, hold};
 use super::plan::{EXACT, ROUGH};
+use super::rows::Row;
 use crate::ahead::fetch_ahead;
 use crate::key::{Bits, Order};
 
@@ -22,16 +23,17 @@ pub struct Pass {
     pub(super) number: u32,
     /// See [`Chain`].
     pub(super) portion: u32,
+    pub(super) rows: u32,
 }
 
-// SAFETY: it is three integers of one size.
+// SAFETY: it is four integers of one size.
 unsafe impl Zeroable for Pass {}
 // SAFETY: as above.
 unsafe impl Pod for Pass {}
 
 /// `VALUES` is 1 for pairs and 0 for keys alone. `handover` has the next tile's number, and then the chain's carries.
 #[kernel(block = WARPS * 32, resident = if WARPS > 8 { 2 } else { 3 })]
-pub fn sweep<W: Bits, const WARPS: usize, const ITEMS: usize, const VALUES: usize>(
+pub fn sweep<W: Bits, const WARPS: usize, const ITEMS: usize, const VALUES: usize, const HAS_ROWS: bool>(
     keys: &[W],
     values: &[u32],
     order: Order<W>,
@@ -46,6 +48,10 @@ pub fn sweep<W: Bits, const WARPS: usize, const ITEMS: usize, const VALUES: usiz
     sorted: &mut [W],
     moved: &mut [u32],
 ) {
+    let row = Row::among(if HAS_ROWS { pass.rows as usize } else { 1 });
+    let (keys, values, plan, starts) = (row.of(keys), row.of(values), row.of(plan), row.of(starts));
+    let (counts, handover, sorted, moved) = (row.of(counts), row.of(handover), row.of_mut(sorted), row.of_mut(moved));
+    let (spare_keys, spare_values) = (row.of_mut(spare_keys), row.of_mut(spare_values));
     let digits = plan[if pass.is_rough != 0 { ROUGH } else { EXACT }];
     if pass.number >= digits.count_ones() {
         return;
@@ -125,7 +131,7 @@ pub fn sweep<W: Bits, const WARPS: usize, const ITEMS: usize, const VALUES: usiz
             }
             order_neighbours(&mut staged[attempt % 2..len], sorted_bits);
         }
-        if block::count() >= tiles {
+        if row.blocks >= tiles {
             break;
         }
     }

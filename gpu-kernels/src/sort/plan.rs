@@ -3,6 +3,7 @@
 use gpu_runtime::prelude::*;
 
 use super::places::RADIX;
+use super::rows::Row;
 use crate::arrival::arrives_last;
 use crate::key::{Bits, Order};
 pub(super) use words::*;
@@ -30,7 +31,8 @@ mod words {
 
 /// Counts every digit, makes the plan, and clears the rest of the passes' memory.
 #[kernel(block = 1024, resident = 2)]
-pub fn survey<W: Bits>(
+pub fn survey<W: Bits, const HAS_ROWS: bool>(
+    rows: usize,
     keys: &[W],
     order: Order<W>,
     totals: &[Atomic<u64>],
@@ -39,28 +41,40 @@ pub fn survey<W: Bits>(
     counts: &mut [u32],
     handovers: &mut [u64],
 ) {
+    let row = Row::among(if HAS_ROWS { rows } else { 1 });
+    let keys = row.of(keys);
     let (digits, local) = (size_of::<W>(), shared::<[Atomic<u32>; 8 * RADIX]>());
     for bin in threads(digits * RADIX) {
         local[bin].store(0);
     }
     block::sync();
-    for i in grid(keys.len()) {
-        let key = order.encode(keys[i]);
+    let count = |key: W| {
         for place in 0..digits {
-            local[place * RADIX + key.digit(place as u32)].fetch_add(1);
+            local[place * RADIX + order.encode(key).digit(place as u32)].fetch_add(1);
+        }
+    };
+    if HAS_ROWS {
+        for i in row.share(keys.len()) {
+            count(keys[i]);
+        }
+    } else {
+        for i in grid(keys.len()) {
+            count(keys[i]);
         }
     }
     block::sync();
+    let (totals, counts) = (row.of(totals), row.of_mut(counts));
     for bin in threads(digits * RADIX) {
         totals[bin].fetch_add(local[bin].load().into());
     }
-    for cleared in (thread::global_index()..counts.len()).step_by(grid::size()) {
+    for cleared in row.share(counts.len()) {
         counts[cleared] = 0;
     }
-    if !arrives_last(&totals[digits * RADIX]) {
+    if !arrives_last(&totals[digits * RADIX], row.blocks) {
         return;
     }
 
+    let (plan, starts, handovers) = (row.of_mut(plan), row.of_mut(starts), row.of_mut(handovers));
     // For each digit, the chance that two keys share it, or 2 if all do.
     let collisions = shared::<[f32; 8]>();
     if warp::index() < digits {
@@ -89,7 +103,7 @@ pub fn survey<W: Bits>(
             }
         }
         let passes = rough.count_ones();
-        let pays = digits > MOST_ROUGH && ties <= TIES_BORNE && passes + 1 < varying.count_ones();
+        let pays = digits > MOST_ROUGH && !HAS_ROWS && ties <= TIES_BORNE && passes + 1 < varying.count_ones();
         // Equal keys still have to be copied.
         (plan[ROUGH], plan[EXACT], plan[VARYING]) =
             if pays { (rough, 0, varying) } else { (0, varying.max(1), varying) };

@@ -6,7 +6,7 @@ use super::tile::{Tile, sm90a};
 use crate::target::{Target, has};
 use crate::warp;
 
-/// 64 rows of sums, 64 columns for each of `TILES`, which is 1, 2 or 4.
+/// 64 rows of sums, 64 columns for each of `TILES`, which is 1 to 4.
 ///
 /// A warpgroup holds them: four warps, from one whose index is a multiple of 4. Each has 16 of the rows, in order.
 pub struct GroupSums<const TILES: usize> {
@@ -16,7 +16,7 @@ pub struct GroupSums<const TILES: usize> {
 impl<const TILES: usize> GroupSums<TILES> {
     /// All zero.
     pub fn zero() -> Self {
-        assert!(matches!(TILES, 1 | 2 | 4), "a warpgroup multiplies by 1, 2 or 4 tiles");
+        assert!(matches!(TILES, 1..=4), "a warpgroup multiplies by 1 to 4 tiles");
         Self { parts: [[Sums::ZERO; 4]; TILES] }
     }
 
@@ -95,12 +95,15 @@ fn multiply<T: Operand, const TILES: usize>(
     let template = match (TILES, size_of::<T>(), T::IS_BRAIN) {
         (1, 4, _) => "wgmma.mma_async.sync.aligned.m64n64k8.f32.tf32.tf32 {{{..}}}, {0}, {1}, 1, 1, 1;",
         (2, 4, _) => "wgmma.mma_async.sync.aligned.m64n128k8.f32.tf32.tf32 {{{..}}}, {0}, {1}, 1, 1, 1;",
+        (3, 4, _) => "wgmma.mma_async.sync.aligned.m64n192k8.f32.tf32.tf32 {{{..}}}, {0}, {1}, 1, 1, 1;",
         (_, 4, _) => "wgmma.mma_async.sync.aligned.m64n256k8.f32.tf32.tf32 {{{..}}}, {0}, {1}, 1, 1, 1;",
         (1, _, true) => "wgmma.mma_async.sync.aligned.m64n64k16.f32.bf16.bf16 {{{..}}}, {0}, {1}, 1, 1, 1, {2}, {3};",
         (2, _, true) => "wgmma.mma_async.sync.aligned.m64n128k16.f32.bf16.bf16 {{{..}}}, {0}, {1}, 1, 1, 1, {2}, {3};",
+        (3, _, true) => "wgmma.mma_async.sync.aligned.m64n192k16.f32.bf16.bf16 {{{..}}}, {0}, {1}, 1, 1, 1, {2}, {3};",
         (_, _, true) => "wgmma.mma_async.sync.aligned.m64n256k16.f32.bf16.bf16 {{{..}}}, {0}, {1}, 1, 1, 1, {2}, {3};",
         (1, _, _) => "wgmma.mma_async.sync.aligned.m64n64k16.f32.f16.f16 {{{..}}}, {0}, {1}, 1, 1, 1, {2}, {3};",
         (2, _, _) => "wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16 {{{..}}}, {0}, {1}, 1, 1, 1, {2}, {3};",
+        (3, _, _) => "wgmma.mma_async.sync.aligned.m64n192k16.f32.f16.f16 {{{..}}}, {0}, {1}, 1, 1, 1, {2}, {3};",
         _ => "wgmma.mma_async.sync.aligned.m64n256k16.f32.f16.f16 {{{..}}}, {0}, {1}, 1, 1, 1, {2}, {3};",
     };
     sm90a(template, sums, (factors, transposed))

@@ -29,6 +29,8 @@ pub(crate) struct Gpu {
     /// The compute capability, such as 90.
     pub sm: u32,
     pub multiprocessors: u32,
+    /// The most for a block.
+    pub shared_bytes: u32,
     pub(super) context: Handle<sys::CUctx_st>,
     /// Locked before `pool`, and never while waiting for the GPU in the ordinary course.
     pub(super) lanes: Mutex<Lanes>,
@@ -57,6 +59,10 @@ impl Gpu {
             name: driver::text_in(&name),
             sm: major * 10 + minor,
             multiprocessors: driver::attribute(device, CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            shared_bytes: driver::attribute(
+                device,
+                CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+            )?,
             context,
             lanes: Mutex::default(),
             pool: Mutex::new(Pool::new(memory)),

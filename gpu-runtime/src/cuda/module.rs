@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::ptr::{null_mut, without_provenance_mut};
 use std::sync::Arc;
 
-use cudarc::driver::sys::{self, CUdevice_attribute, CUfunction_attribute, CUjit_option, CUjitInputType};
+use cudarc::driver::sys::{self, CUfunction_attribute, CUjit_option, CUjitInputType};
 
 use super::replay::Replays;
 use super::{Gpu, Handle, driver};
@@ -75,7 +75,7 @@ impl Module {
                     Error::Driver { code, .. } if code == sys::CUresult::CUDA_ERROR_NOT_FOUND as u32 => missing(),
                     error => error,
                 })?;
-        let shared_bytes = gpu.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
+        let shared_bytes = gpu.shared_bytes;
         let (function, mut static_bytes, mut blocks) = (handle.0, 0, 0);
         // SAFETY: the function is loaded, and each query writes one integer.
         unsafe {

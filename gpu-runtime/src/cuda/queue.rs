@@ -20,6 +20,9 @@ const POLL_TIME: Duration = Duration::from_micros(100);
 /// In a larger grid, counting the blocks in costs more than polling saves.
 const MAX_SIGNALLING_BLOCKS: u32 = 256;
 
+/// A plain launch costs the host 2 us more than a replay, and the GPU 0.4 us less. This many threads hide the former.
+const PLAIN_THREADS: u64 = 1 << 20;
+
 pub(crate) struct Queue {
     pub(super) gpu: &'static Gpu,
     pub(super) lane: usize,
@@ -63,7 +66,9 @@ impl Queue {
             let signals = self.complete(operation, parameters, lane.expects_wait());
             match *operation {
                 // Whether a cooperative or clustered grid fits depends on its shape, which a plain launch checks.
-                Operation::Launch(ref function, geometry) if node::attributes(&function.rules).1 == 0 => {
+                Operation::Launch(ref function, geometry)
+                    if node::attributes(&function.rules).1 == 0 && geometry.threads() < PLAIN_THREADS =>
+                {
                     node::loaded(function).replays.launch(self, operation, geometry, parameters)?;
                 }
                 _ => node::run(self.gpu, lane.stream, operation, parameters)?,

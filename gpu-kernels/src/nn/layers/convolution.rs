@@ -56,6 +56,9 @@ impl Convolution {
             let reason = "needs sizes from 1 to 2^20, padding below its side, and a side within the padded image";
             return Err(refusal("convolution", "self", reason));
         }
+        if (width + padding) * channels > 1 << 31 {
+            return Err(refusal("convolution", "self", "has more than 2^31 elements in a padded row"));
+        }
         let (patch, [down, across]) = (side * side * channels, self.output_size());
         expect_len("convolution", "weights", weights, patch.checked_mul(filters))?;
         let images = count_rows("convolution", "x", x.len(), height * width * channels)?;
@@ -65,18 +68,26 @@ impl Convolution {
     }
 }
 
-/// Copies out the patch under each place of the filter.
+/// The adjacent elements that a thread moves, which share its divisions.
+#[device]
+const RUN: usize = 8;
+
+/// Copies out the patch under each place of the filter. A line of a patch is adjacent in its image.
 #[kernel(for T in [f32, f16, bf16])]
 fn unfold<T: Real>(shape: Convolution, x: &[T], patches: &mut [T]) {
     let (Convolution { height, width, channels, side, stride, padding }, [down, across]) = (shape, shape.output_size());
-    for i in grid(patches.len()) {
-        let (tap, place) = (i / channels % (side * side), i / channels / (side * side));
-        let row = (place / across % down * stride + tap / side).wrapping_sub(padding);
-        let column = (place % across * stride + tap % side).wrapping_sub(padding);
-        patches[i] = match row < height && column < width {
-            true => x[((place / across / down * height + row) * width + column) * channels + i % channels],
-            false => T::round_from(0.0),
-        };
+    let (line_len, row_len) = (side * channels, width * channels);
+    for (line, run) in grid((patches.len() / line_len, line_len.div_ceil(RUN))) {
+        let (place, first) = (line / side, run * RUN);
+        let row = (place / across % down * stride + line % side).wrapping_sub(padding);
+        let start = (place % across * stride * channels + first).wrapping_sub(padding * channels);
+        let pixels = masked::Packets::<T, 1>::new(
+            x,
+            (place / across / down * height).wrapping_add(row).wrapping_mul(row_len),
+            if row < height { row_len as u32 } else { 0 },
+        );
+        let values: [T; RUN] = std::array::from_fn(|i| pixels.get(start.wrapping_add(i) as u32)[0]);
+        masked::store(patches, line * line_len + first, line_len - first, values);
     }
 }
 
@@ -86,18 +97,19 @@ fn fold<T: Real>(shape: Convolution, patches: &[T], x: &mut [T]) {
     let (Convolution { height, width, channels, side, stride, padding }, [down, across]) = (shape, shape.output_size());
     let covering =
         |at: usize, places: usize| (at + 1).saturating_sub(side).div_ceil(stride)..places.min(at / stride + 1);
-    for i in grid(x.len()) {
-        let (image, row, column) =
-            (i / channels / width / height, i / channels / width % height + padding, i / channels % width + padding);
-        let mut sum = 0.0;
+    for (pixel, run) in grid((x.len() / channels, channels.div_ceil(RUN))) {
+        let (image, row, column) = (pixel / width / height, pixel / width % height + padding, pixel % width + padding);
+        let (first, mut sums) = (run * RUN, [0.0; RUN]);
         for top in covering(row, down) {
             for left in covering(column, across) {
                 let (place, tap) =
                     ((image * down + top) * across + left, (row - top * stride) * side + column - left * stride);
-                sum += patches[(place * side * side + tap) * channels + i % channels].widen();
+                let copies: [T; RUN] =
+                    masked::load(patches, (place * side * side + tap) * channels + first, channels - first);
+                (0..RUN).for_each(|i| sums[i] += copies[i].widen());
             }
         }
-        x[i] = T::round_from(sum);
+        masked::store(x, pixel * channels + first, channels - first, sums.map(T::round_from));
     }
 }
 

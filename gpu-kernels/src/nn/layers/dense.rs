@@ -6,6 +6,10 @@ use gpu_runtime::prelude::*;
 use crate::nn::matmul::{Matrix, matmul, matmul_bias};
 use crate::nn::{Real, count_rows, expect_len};
 
+/// A bias's gradient is added up in stretches of at least this many samples, until this many blocks have work.
+const LEAST_STRETCH: usize = 512;
+const BLOCKS_WANTED: usize = 1024;
+
 /// `out = weights * x + bias` for each sample of `x`. `weights` has a row for each element of `bias`.
 pub fn dense<T: Real>(
     launcher: impl Launcher,
@@ -47,7 +51,16 @@ pub fn dense_backward<T: Real>(
     }
     matmul(launcher, gradient.transposed(), Matrix::new(&x, samples, inputs), weights_gradient)?;
     launcher.discard(&mut bias_gradient)?;
-    with_type!(T as U => sum_columns::<U>(launcher, out_gradient.as_view().cast(), bias_gradient.as_view_mut().cast()))
+    let stretches = (samples / LEAST_STRETCH).min(BLOCKS_WANTED / outputs.div_ceil(8).max(1));
+    with_type!(T as U => {
+        let (rows, sums) = (out_gradient.as_view().cast(), bias_gradient.as_view_mut().cast());
+        if stretches <= 1 {
+            return sum_columns::<U, U>(launcher, rows, outputs, sums);
+        }
+        let mut partials = launcher.scratch(stretches * outputs)?;
+        sum_columns::<U, f32>(launcher, rows, outputs, &mut partials)?;
+        sum_columns::<f32, U>(launcher, &partials, outputs, sums)
+    })
 }
 
 /// The samples, and the inputs of each.
@@ -56,19 +69,26 @@ fn sizes<T>(callee: &str, x: &impl AsView<T>, weights: &impl AsView<T>, outputs:
     Ok((count_rows(callee, "x", x.as_view().len(), inputs)?, inputs))
 }
 
-/// A block takes 8 columns, and each of its threads every 32nd row of one.
-#[kernel(block = 256, for T in [f32, f16, bf16])]
-fn sum_columns<T: Real>(x: &[T], sums: &mut [T]) {
-    let (parts, columns) = (shared::<[[f32; 8]; 32]>(), sums.len());
+/// Each row of `sums` takes its turns at 32 rows of `x`. A block has 8 columns of one.
+#[kernel(block = 256)]
+fn sum_columns<T: Real, S: Real>(x: &[T], columns: usize, sums: &mut [S]) {
+    let (parts, stretches) = (shared::<[[f32; 8]; 32]>(), sums.len() / columns.max(1));
     let (first_row, within) = (thread::index() / 8, thread::index() % 8);
-    for group in blocks(columns.div_ceil(8)) {
+    for (stretch, group) in blocks((stretches, columns.div_ceil(8))) {
         let column = 8 * group + within;
-        let elements = (first_row * columns + column..x.len()).step_by(32 * columns);
+        let elements = ((32 * stretch + first_row) * columns + column..x.len()).step_by(32 * stretches * columns);
         parts[first_row][within] = elements.map(|i| x[i].widen()).sum();
         block::sync();
         if first_row == 0 && column < columns {
-            sums[column] = T::round_from(parts.iter().map(|part| part[within]).sum());
+            sums[stretch * columns + column] = S::round_from(parts.iter().map(|part| part[within]).sum());
         }
         block::sync();
     }
 }
+instantiate!(sum_columns::<f32, f32>);
+instantiate!(sum_columns::<f16, f16>);
+instantiate!(sum_columns::<f16, f32>);
+instantiate!(sum_columns::<f32, f16>);
+instantiate!(sum_columns::<bf16, bf16>);
+instantiate!(sum_columns::<bf16, f32>);
+instantiate!(sum_columns::<f32, bf16>);

@@ -1,6 +1,6 @@
 //! The product on Hopper's tensor cores. Two warps fetch, one for each factor, and two warpgroups multiply.
 
-use device::{Pipeline, for_each_part, prefetch_if_small};
+use device::{Pipeline, for_each_part};
 use gpu_runtime::prelude::*;
 
 use super::job::Job;
@@ -18,8 +18,6 @@ pub fn multiply<T: Real + tensor::Operand, E: Epilogue<T>, const TILES: usize, c
     partials: &mut [f32],
     out: &mut [T],
 ) {
-    prefetch_if_small(a);
-    prefetch_if_small(b);
     if rooms.len() < 2 * block::count() {
         return assert!(rooms.len() >= 2 * block::count(), "each block needs two rooms");
     }
@@ -147,13 +145,6 @@ mod device {
             *turn = taken.wrapping_add(1);
             (taken as usize % STAGES, taken / STAGES as u32)
         }
-    }
-
-    /// Has a factor of a few MiB come from memory while the warps are still describing it to the copy engine.
-    pub fn prefetch_if_small<T>(factor: &[T]) {
-        const SHARE: usize = 16384;
-        let is_asking = (thread::index() == 32) & (factor.len() <= block::count() * SHARE);
-        masked::prefetch(factor, block::index() * SHARE, if is_asking { SHARE as u32 } else { 0 });
     }
 
     /// Calls `work` with the block's half of each of its cluster's parts.

@@ -62,7 +62,7 @@ macro_rules! matmul_kernels {
     (@tensor $(#[$meta:meta])* $visibility:vis $Name:ident, $T:ident, $E:ty) => {
         $crate::matmul_kernels!(
             @ $(#[$meta])* $visibility $Name, $T, $E,
-            [Fma64 fma64 64] [Warps] [Groups64 groups64 1 8, Groups256 groups256 4 4]
+            [Fma64 fma64 64] [Warps] [Groups64 groups64 1 8, Groups192 groups192 3 4, Groups256 groups256 4 4]
         );
     };
     (

@@ -23,6 +23,8 @@ pub fn finish<T: Real, E: Epilogue<T>>(job: Job, partials: &[f32], extra: &[T], 
 
 #[device]
 mod device {
+    use std::mem::transmute_copy;
+
     use gpu_runtime::prelude::*;
 
     use crate::nn::Real;
@@ -125,16 +127,20 @@ mod device {
                 let mut out = masked::PacketsMut::<T, 8>::new(self.out, part.batch as usize * size, size as u32);
                 #[unroll]
                 for piece in 0..count {
-                    staging.replace([sums(piece, 0), sums(piece, 1)]);
-                    let [top, left] = corner(piece as u32);
-                    for row in [row, row + 8] {
-                        let (down, across) = (part.row + top + row, (part.column + left + column) / 8);
+                    let (halves, [top, left]) = ([sums(piece, 0), sums(piece, 1)], corner(piece as u32));
+                    #[unroll]
+                    for lower in 0..2 {
+                        let pairs = std::array::from_fn(|pair| {
+                            [0, 1].map(|i| T::round_from(halves[pair / 2].0[pair % 2 * 4 + 2 * lower + i]))
+                        });
+                        let (down, across) =
+                            (part.row + top + row + 8 * lower as u32, (part.column + left + column) / 8);
                         let index = if (down < self.job.rows) & (across < packets) {
                             down * packets + across
                         } else {
                             u32::MAX
                         };
-                        out.set(index, staging.read(row, column).map(T::round_from));
+                        out.set(index, adjacent(pairs));
                     }
                 }
                 return;
@@ -154,6 +160,29 @@ mod device {
                 self.store::<E, 8>(part, [top + row, left + column], staging.read(row, column));
             }
         }
+    }
+
+    /// Four lanes hold a row, each a pair of every 8 elements. This gives each 8 adjacent ones.
+    fn adjacent<T: Real>(pairs: [[T; 2]; 4]) -> [T; 8] {
+        // SAFETY: they are numbers, and each result has the size of its source.
+        unsafe {
+            if size_of::<T>() == 2 {
+                transmute_copy(&transposed::<u32>(transmute_copy(&pairs)))
+            } else {
+                transmute_copy(&transposed(pairs))
+            }
+        }
+    }
+
+    /// Exchanges the place in the array with the place among four lanes.
+    fn transposed<V: Copy>(mut held: [V; 4]) -> [V; 4] {
+        #[unroll]
+        for (bit, low) in [(1, 0), (1, 2), (2, 0), (2, 1)] {
+            let (is_high, first, second) = (warp::lane() & bit != 0, held[low], held[low + bit]);
+            let theirs = warp::shuffle_xor(if is_high { first } else { second }, bit);
+            (held[low], held[low + bit]) = if is_high { (theirs, second) } else { (first, theirs) };
+        }
+        held
     }
 
     impl Staging {

@@ -19,6 +19,8 @@ pub enum Method {
     Warps,
     /// `wgmma` and TMA, 128 by 64. It needs `sm_90`.
     Groups64,
+    /// `wgmma` and TMA, 128 by 192. It needs `sm_90`.
+    Groups192,
     /// `wgmma` and TMA, 128 by 256. It needs `sm_90`.
     Groups256,
 }
@@ -60,8 +62,9 @@ impl Plan {
             Method::Fma64 => (55.0, 1500.0),
             Method::Fma128 => (170.0, 4000.0),
             Method::Warps => (14.0 * element_bytes as f64, 4000.0),
-            Method::Groups64 => (3.0 * element_bytes as f64, 1200.0),
-            Method::Groups256 => (8.0 * element_bytes as f64, 3500.0),
+            Method::Groups64 => (3.5 * element_bytes as f64, 1200.0),
+            Method::Groups192 => (6.6 * element_bytes as f64, 2600.0),
+            Method::Groups256 => (8.0 * element_bytes as f64, 3000.0),
         };
         let ([down, across], stretch) = (self.method.part(), self.stretch(depth));
         let splits = depth.div_ceil(stretch).max(1) as f64;
@@ -75,7 +78,7 @@ impl Plan {
 
 impl Method {
     pub(super) fn uses_tensor_cores(self) -> bool {
-        matches!(self, Self::Warps | Self::Groups64 | Self::Groups256)
+        matches!(self, Self::Warps | Self::Groups64 | Self::Groups192 | Self::Groups256)
     }
 
     /// The rows and columns that a block computes, or a cluster.
@@ -85,6 +88,7 @@ impl Method {
             Self::Fma16 => [16, 16],
             Self::Fma64 => [64, 64],
             Self::Fma128 | Self::Warps | Self::Groups64 => [128, 128],
+            Self::Groups192 => [256, 192],
             Self::Groups256 => [256, 256],
         }
     }
@@ -95,13 +99,13 @@ impl Method {
         let clusters = (device.multiprocessors / 2).max(parts.div_ceil(1000));
         match self {
             Self::Plain => parts.div_ceil(256),
-            Self::Groups64 | Self::Groups256 => 2 * parts.min(clusters),
+            Self::Groups64 | Self::Groups192 | Self::Groups256 => 2 * parts.min(clusters),
             _ => parts,
         }
     }
 
     fn cluster(self) -> usize {
-        if matches!(self, Self::Groups64 | Self::Groups256) { 2 } else { 1 }
+        if matches!(self, Self::Groups64 | Self::Groups192 | Self::Groups256) { 2 } else { 1 }
     }
 
     fn suits(self, device: Capabilities) -> bool {
@@ -109,7 +113,7 @@ impl Method {
             Self::Plain => device.kind == DeviceKind::Cpu,
             Self::Fma16 | Self::Fma64 | Self::Fma128 => true,
             Self::Warps => device.sm >= 80,
-            Self::Groups64 | Self::Groups256 => device.has_tensor_maps,
+            Self::Groups64 | Self::Groups192 | Self::Groups256 => device.has_tensor_maps,
         }
     }
 }

@@ -42,11 +42,12 @@ fn normalize<T: Real>(
     mut out: ViewMut<T>,
 ) -> Result<()> {
     expect_len(name, "out", out.len(), x.len())?;
-    let Plan { is_wide, stretches, rows, shape } =
-        Plan::new(name, x.len(), gain.len(), launcher.capabilities().sm >= 90)?;
+    let Plan { is_wide, stretches, is_staged, rows, shape } =
+        Plan::new::<T>(name, x.len(), gain.len(), launcher.capabilities().sm >= 90)?;
     launcher.discard(&mut out)?;
     with_type!(T as U => {
         let kernel = match (is_wide, stretches) {
+            _ if is_staged => normalize_odd_rows::<U>,
             (false, false) => normalize_rows::<U, false>,
             (false, true) => normalize_rows::<U, true>,
             (true, false) => normalize_wide_rows::<U, false>,
@@ -66,6 +67,11 @@ fn normalize_rows<T: Real, const STRETCHES: bool>(
     out: &mut [T],
 ) {
     Team::<STRETCHES>::new(rows).run(Norm::new(gain, shift, epsilon), x, out);
+}
+
+#[kernel(block = BLOCK, resident = 4, for T in [f32, f16, bf16])]
+fn normalize_odd_rows<T: Real>(x: &[T], rows: Rows, gain: &[T], shift: &[T], epsilon: f32, out: &mut [T]) {
+    Team::<false>::new(rows).run_staged(Norm::new(gain, shift, epsilon), x, out);
 }
 
 #[kernel(

@@ -18,11 +18,12 @@ pub fn softmax<T: Real>(
 ) -> Result<()> {
     let (x, mut out) = (x.as_view(), out.as_view_mut());
     expect_len("softmax", "out", out.len(), x.len())?;
-    let Plan { is_wide, stretches, rows, shape } =
-        Plan::new("softmax", x.len(), columns, launcher.capabilities().sm >= 90)?;
+    let Plan { is_wide, stretches, is_staged, rows, shape } =
+        Plan::new::<T>("softmax", x.len(), columns, launcher.capabilities().sm >= 90)?;
     launcher.discard(&mut out)?;
     with_type!(T as U => {
         let kernel = match (is_wide, stretches) {
+            _ if is_staged => softmax_odd_rows::<U>,
             (false, false) => softmax_rows::<U, false>,
             (false, true) => softmax_rows::<U, true>,
             (true, false) => softmax_wide_rows::<U, false>,
@@ -48,7 +49,7 @@ pub fn cross_entropy<T: Real>(
     if !gradient.is_empty() {
         expect_len("cross_entropy", "gradient", gradient.len(), logits.len())?;
     }
-    let Plan { rows, shape, .. } = Plan::new("cross_entropy", logits.len(), classes, false)?;
+    let Plan { rows, shape, .. } = Plan::new::<T>("cross_entropy", logits.len(), classes, false)?;
     launcher.discard(&mut losses)?;
     launcher.discard(&mut gradient)?;
     with_type!(T as U => {
@@ -59,6 +60,11 @@ pub fn cross_entropy<T: Real>(
 #[kernel(block = BLOCK, resident = 4, for T in [f32, f16, bf16], for STRETCHES in [false, true])]
 fn softmax_rows<T: Real, const STRETCHES: bool>(x: &[T], rows: Rows, out: &mut [T]) {
     Team::<STRETCHES>::new(rows).run(Softmax, x, out);
+}
+
+#[kernel(block = BLOCK, resident = 4, for T in [f32, f16, bf16])]
+fn softmax_odd_rows<T: Real>(x: &[T], rows: Rows, out: &mut [T]) {
+    Team::<false>::new(rows).run_staged(Softmax, x, out);
 }
 
 #[kernel(

@@ -15,13 +15,15 @@ pub(super) struct Plan {
     pub is_wide: bool,
     /// Whether a row is more than its team holds.
     pub stretches: bool,
+    /// Whether it is for [`Team::run_staged`].
+    pub is_staged: bool,
     pub rows: Rows,
     pub shape: Shape,
 }
 
 impl Plan {
     /// For the `len` elements of the parameter `x` of `callee`.
-    pub fn new(callee: &str, len: usize, columns: usize, has_clusters: bool) -> Result<Self> {
+    pub fn new<T>(callee: &str, len: usize, columns: usize, has_clusters: bool) -> Result<Self> {
         let count = count_rows(callee, "x", len, columns)?;
         if columns > MOST_COLUMNS {
             return Err(refusal(callee, "x", format!("has rows of more than {MOST_COLUMNS} columns")));
@@ -32,7 +34,9 @@ impl Plan {
         let (block, cluster) = if is_wide { (WIDE_BLOCK, CLUSTER) } else { (BLOCK, 1) };
         let team = wanted.min(block * cluster);
         let shape = Shape::grid((count * team).div_ceil(block).next_multiple_of(cluster));
-        Ok(Self { is_wide, stretches: team < wanted, rows: [columns as u32, team.ilog2()], shape })
+        // Element by element, such a team would use half a sector of memory at a time, or less.
+        let is_staged = team > 1 && team * size_of::<T>() <= 16 && !columns.is_multiple_of(PACKET);
+        Ok(Self { is_wide, stretches: team < wanted, is_staged, rows: [columns as u32, team.ilog2()], shape })
     }
 }
 
@@ -102,37 +106,89 @@ mod device {
             }
         }
 
+        /// As `run`, for short rows that are not whole packets. A block's rows pass through shared memory together.
+        pub fn run_staged<T: Real, O: RowOperation>(self, operation: O, x: &[T], out: &mut [T]) {
+            let staged = &mut shared::<Staged<T>>().0;
+            let (rows, columns) = (BLOCK >> self.size.trailing_zeros(), self.columns as usize);
+            let (start, packets) = (block::position().x * rows * columns, rows * columns / PACKET);
+            let packet =
+                |turn: usize| (turn * BLOCK + thread::index(), start + (turn * BLOCK + thread::index()) * PACKET);
+            let count = |index: usize| if index < packets { PACKET } else { 0 };
+            let loaded: [[T; PACKET]; HELD / PACKET] =
+                std::array::from_fn(|turn| masked::load(x, packet(turn).1, count(packet(turn).0)));
+            for (turn, values) in loaded.into_iter().enumerate() {
+                wide::store(staged, packet(turn).0 * PACKET, values);
+            }
+            block::sync();
+            let first = (thread::index() >> self.size.trailing_zeros()) * columns;
+            let (values, _, of_row) = self.summarize::<1, T, O>(&masked::Packets::new(staged, first, self.columns));
+            let again = Self { rank: warp::shuffle_xor(self.rank, 0), ..self };
+            again.write(
+                &operation,
+                of_row,
+                0,
+                values,
+                &mut masked::PacketsMut::<T, 1>::new(staged, first, self.columns),
+            );
+            block::sync();
+            for (index, at) in (0..HELD / PACKET).map(packet) {
+                masked::store::<PACKET, T>(out, at, count(index), wide::load(staged, index * PACKET));
+            }
+        }
+
         fn run_in<const N: usize, T: Real, O: RowOperation>(self, operation: O, x: &[T], out: &mut [T]) -> O::Summary {
-            let (packets, stretch) = (self.columns / N as u32, (self.size * (HELD / N)) as u32);
+            let packets = self.columns / N as u32;
             let x = masked::Packets::<T, N>::new(x, self.row * packets as usize, packets);
             let mut out = masked::PacketsMut::<T, N>::new(out, self.row * packets as usize, packets);
-
-            let (mut first, mut earlier) = (0, None);
-            let (mut values, own) = loop {
-                let values = self.load::<N, T, O>(&x, first);
-                let latest = O::summarize(values, self.count::<N>(first));
-                let own = earlier.map_or(latest, |earlier| O::merge(earlier, latest));
-                if !STRETCHES || first + stretch >= packets {
-                    break (values, own);
-                }
-                (first, earlier) = (first + stretch, Some(own));
-            };
-            let of_row = self.reduce(own, O::merge);
+            let (mut values, mut first, of_row) = self.summarize::<N, T, O>(&x);
             // To ptxas this is another rank, so it computes each place again. Keeping all would spill registers.
             let again = Self { rank: if N == 1 { warp::shuffle_xor(self.rank, 0) } else { self.rank }, ..self };
             loop {
-                #[unroll]
-                for held in 0..HELD / N {
-                    let packet = again.packet(first, held);
-                    let results = operation.rewrite::<N>(of_row, packet, std::array::from_fn(|i| values[held * N + i]));
-                    out.set(packet, results.map(T::round_from));
-                }
+                again.write(&operation, of_row, first, values, &mut out);
                 if !STRETCHES || first == 0 {
                     return of_row;
                 }
-                first -= stretch;
+                first -= self.stretch::<N>();
                 values = self.load::<N, T, O>(&x, first);
             }
+        }
+
+        /// The thread's values of the last stretch, the packet at which that starts, and the whole row's summary.
+        fn summarize<const N: usize, T: Real, O: RowOperation>(
+            self,
+            x: &masked::Packets<T, N>,
+        ) -> ([f32; HELD], u32, O::Summary) {
+            let (mut first, mut earlier) = (0, None);
+            loop {
+                let values = self.load::<N, T, O>(x, first);
+                let latest = O::summarize(values, self.count::<N>(first));
+                let own = earlier.map_or(latest, |earlier| O::merge(earlier, latest));
+                if !STRETCHES || first + self.stretch::<N>() >= self.columns / N as u32 {
+                    return (values, first, self.reduce(own, O::merge));
+                }
+                (first, earlier) = (first + self.stretch::<N>(), Some(own));
+            }
+        }
+
+        fn write<const N: usize, T: Real, O: RowOperation>(
+            self,
+            operation: &O,
+            of_row: O::Summary,
+            first: u32,
+            values: [f32; HELD],
+            out: &mut masked::PacketsMut<T, N>,
+        ) {
+            #[unroll]
+            for held in 0..HELD / N {
+                let packet = self.packet(first, held);
+                let results = operation.rewrite::<N>(of_row, packet, std::array::from_fn(|i| values[held * N + i]));
+                out.set(packet, results.map(T::round_from));
+            }
+        }
+
+        /// The packets that the team holds.
+        fn stretch<const N: usize>(self) -> u32 {
+            (self.size * (HELD / N)) as u32
         }
 
         /// How many of the thread's values are inside the row.
@@ -179,6 +235,9 @@ mod device {
             merged
         }
     }
+
+    #[repr(C, align(16))]
+    struct Staged<T>([T; BLOCK * HELD]);
 
     #[repr(C)]
     struct Padded<S>(S, [f32; 4]);
