@@ -10,7 +10,6 @@ mod module;
 mod scalar;
 
 use crate::Line;
-use crate::abi::Hidden;
 use crate::analysis::origins::Origins;
 use crate::ir::*;
 use crate::shared_memory::SharedMemory;
@@ -114,23 +113,7 @@ impl Printer<'_> {
                     self.values[state.0]
                 );
             }
-            if self.kernel.body.last().is_some_and(|last| std::ptr::eq(last, statement)) {
-                self.leave_before(&statement.action);
-            }
             self.statement(&statement.action);
-        }
-    }
-
-    /// Most threads skip a kernel's last branch, which holds the ragged end. They leave before it, because a jump over
-    /// it lands on code that is not yet in the cache.
-    fn leave_before(&mut self, last: &Action) {
-        let Action::If(condition, _, otherwise) = last else { return };
-        let earlier = &self.kernel.body[..self.kernel.body.len() - 1];
-        let has_stored = contains(earlier, &|action| matches!(action, Action::Store(..)));
-        if otherwise.is_empty() && has_stored && !self.can_fail() {
-            let [signal, stays] = [Type::U32, Type::Bool].map(|ty| self.register(ty));
-            emit!(self, "\tld.param.u32 {signal}, [hidden+{}];", std::mem::offset_of!(Hidden, signal));
-            emit!(self, "\tsetp.ne.or.u32 {stays}, {signal}, 0, {};\n\t@!{stays} ret;", self.values[condition.0]);
         }
     }
 

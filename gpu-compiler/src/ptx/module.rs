@@ -69,13 +69,9 @@ impl Printer<'_> {
         self.text
     }
 
-    pub(super) fn can_fail(&self) -> bool {
-        contains(&self.kernel.body, &|action| matches!(action, Action::Check(..)))
-            || self.kernel.has_effect(&|it| matches!(it, Effect::Exit | Effect::Report))
-    }
-
     fn epilogue(&mut self) {
-        let can_exit = !self.sites.is_empty() || self.can_fail();
+        let can_exit =
+            !self.sites.is_empty() || self.kernel.has_effect(&|it| matches!(it, Effect::Exit | Effect::Report));
         if can_exit {
             let failed = self.register(Type::Bool);
             emit!(self, "\tsetp.ne.u32 {failed}, %failure, 0xFFFFFFFF;\n\t@{failed} bra $exit;");
