@@ -1,7 +1,6 @@
 //! Each reduction as a kernel for a whole slice, which a graph can fuse into, and one for rows.
 //!
 //! Those that are `unsafe` need an `A` that is `Pod`, and fills `WORDS` words of 32 bits but for at most three bytes.
-#![expect(clippy::missing_safety_doc, reason = "the module states it")]
 
 use gpu_runtime::prelude::*;
 

@@ -67,7 +67,7 @@ pub fn sort_tiles<W: Bits>(
     let (staged, origins) = (shared::<[W; TILE]>(), shared::<[u16; TILE]>());
     let (has_rows, digits) = (span > cols, size_of::<W>() as u32);
     let inverse = if has_rows { (1u32 << 24).div_ceil(cols as u32) } else { 0 };
-    let row_of = |origin: u16| (u32::from(origin) * inverse >> 24) as usize;
+    let row_of = |origin: u16| ((u32::from(origin) * inverse) >> 24) as usize;
     let has_origins = has_rows || !moved.is_empty();
     for (group, tile) in blocks((keys.len().div_ceil(span), span.div_ceil(TILE))) {
         let start = group * span + tile * TILE;
