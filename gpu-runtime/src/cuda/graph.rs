@@ -37,7 +37,8 @@ impl Queue {
 }
 
 impl Executable {
-    /// Gives a node new parameters, from the next launch on.
+    /// Gives a node new parameters, from the next launch on. The driver may refuse to move a fill or a copy to memory
+    /// from another allocator.
     pub fn update(&mut self, index: usize, operation: &Operation, parameters: &[u8]) -> Result<()> {
         let (gpu, instance, handle) = (self.gpu, self.instance(), self.nodes[index].0);
         // SAFETY: the node is this graph's, and of this operation's kind. The driver copies the descriptions.
@@ -59,8 +60,8 @@ impl Executable {
         }
     }
 
-    pub(super) fn launch(&self, stream: Handle<sys::CUstream_st>) -> Result<()> {
-        // SAFETY: the caller has ordered the launch against the other uses of its memory.
+    pub(super) fn launch(&mut self, stream: Handle<sys::CUstream_st>) -> Result<()> {
+        // SAFETY: no other thread is using the graph, and the caller has ordered it against the other uses of its memory.
         unsafe { call!(self.gpu, cuGraphLaunch(self.instance(), stream.0)) }
     }
 
@@ -91,7 +92,7 @@ impl Draft {
         let earlier: Vec<_> = after.map(|index| self.ends[index]).collect();
         let (after, count) =
             if overlaps || earlier.is_empty() { (null(), 0) } else { (earlier.as_ptr(), earlier.len()) };
-        // SAFETY: the dependencies are this graph's nodes. The driver copies the descriptions.
+        // SAFETY: the dependencies are distinct nodes of this graph. The driver copies the descriptions.
         let handle = Handle::create(|out| unsafe {
             match *operation {
                 Operation::Launch(ref function, geometry) => {

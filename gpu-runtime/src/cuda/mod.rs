@@ -38,7 +38,7 @@ pub(crate) use transfer::Pinned;
 /// A pointer that the driver gave out, and takes back on any thread.
 struct Handle<T>(*mut T);
 
-// SAFETY: the driver's API is thread-safe, but for graph objects, which are only changed through `&mut`.
+// SAFETY: the driver's API is thread-safe, but for graph objects, on which every call goes through `&mut`.
 unsafe impl<T> Send for Handle<T> {}
 // SAFETY: as above.
 unsafe impl<T> Sync for Handle<T> {}

@@ -91,7 +91,7 @@ impl Queue {
     /// `signals` says whether the graph ends in a node that does.
     pub fn replay<'a>(
         &self,
-        graph: &Executable,
+        graph: &mut Executable,
         signals: bool,
         accesses: impl Iterator<Item = Access<'a>>,
     ) -> Result<()> {
@@ -199,7 +199,7 @@ impl Queue {
     }
 
     pub(super) fn synchronize(&self) -> Result<()> {
-        // SAFETY: streams are never destroyed.
+        // SAFETY: a lane's own stream is never destroyed, and an adopted one outlives its queue.
         unsafe { call!(self.gpu, cuStreamSynchronize(self.stream.0)) }
     }
 

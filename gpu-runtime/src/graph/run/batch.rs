@@ -74,14 +74,22 @@ pub(super) fn launch<'a>(
         let last = tasks.change(batch.steps.end - 1);
         batch.signals = queue.complete(&last.operation, &mut last.parameters, batch.wants_signal);
     }
-    let new =
-        if batch.executable.is_none() { Some(instantiate(queue, batch.steps.clone(), plan, tasks)?) } else { None };
     tasks.flush(|step, task| {
         let Batch { steps, executable, .. } = &mut batches[containing(batches, step).expect("each task is in a batch")];
-        executable.as_mut().map_or(Ok(()), |it| it.update(step - steps.start, &task.operation, &task.parameters))
-    })?;
-    let Batch { executable, signals, .. } = &mut batches[index];
-    queue.replay(executable.get_or_insert_with(|| new.expect("it has just been made")), *signals, accesses)
+        // A graph that refuses the change is made anew, which meets any other error again.
+        executable.take_if(|it| it.update(step - steps.start, &task.operation, &task.parameters).is_err());
+    });
+    let Batch { steps, executable, signals, .. } = &mut batches[index];
+    let executable = match executable {
+        Some(executable) => executable,
+        none => {
+            let new = instantiate(queue, steps.clone(), plan, tasks)?;
+            // Only its loops' tests have changed since, and it was made with those changes.
+            tasks.flush(|_, _| {});
+            none.insert(new)
+        }
+    };
+    queue.replay(executable, *signals, accesses)
 }
 
 fn instantiate(queue: &cuda::Queue, steps: Range<usize>, plan: &Plan, tasks: &mut Tasks) -> Result<cuda::Executable> {

@@ -59,15 +59,13 @@ impl Tasks {
         task
     }
 
-    /// Hands each changed task to `update`. One that it refuses stays changed.
-    pub fn flush(&mut self, mut update: impl FnMut(usize, &Task) -> Result<()>) -> Result<()> {
-        while let Some(&step) = self.changed.last() {
+    /// Hands each changed task to `update`.
+    pub fn flush(&mut self, mut update: impl FnMut(usize, &Task)) {
+        while let Some(step) = self.changed.pop() {
             let task = self.all[step].as_mut().expect("only tasks change");
-            update(step, task)?;
+            update(step, task);
             task.is_changed = false;
-            self.changed.pop();
         }
-        Ok(())
     }
 }
 
