@@ -63,8 +63,9 @@ impl<L: Layout> SharedVariables<L> {
     /// Opens the variables that another process has [exported](Self::export), with the same layout.
     ///
     /// # Safety
-    /// That process must keep its variables for as long as these are in use. Nothing orders one process's work after
-    /// another's, so they must agree on when the variables change.
+    /// That process must keep its variables until these and all their clones have been dropped, even if they are idle.
+    /// Nothing orders one process's work after another's, or one import's after another's of the same handle, so they
+    /// must agree on when the variables change.
     pub unsafe fn import(stream: &Stream, handle: IpcHandle) -> Result<Self> {
         if handle.fingerprint != fingerprint::<L>() {
             return Err(Error::bad_argument("import", "handle", "is of variables with another layout"));

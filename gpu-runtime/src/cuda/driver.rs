@@ -12,7 +12,7 @@ use libloading::Library;
 
 use crate::{Error, Result};
 
-/// The oldest driver that has every function that we call. cudarc panics on a missing one.
+/// The oldest driver that works. cudarc panics on a missing function, so calls of newer ones test the version first.
 const NEEDED_VERSION: (u32, u32) = (12, 0);
 
 /// The number of GPUs, which is 0 without a driver.

@@ -24,7 +24,7 @@ impl Event {
     }
 
     pub(super) fn record(&self, stream: Handle<sys::CUstream_st>) -> Result<()> {
-        // SAFETY: the event is alive, and streams are never destroyed.
+        // SAFETY: the event is alive, and so is the stream: a lane's, or one that the caller has borrowed.
         unsafe { call!(self.gpu, cuEventRecord(self.handle.0, stream.0)) }
     }
 

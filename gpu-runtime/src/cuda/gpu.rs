@@ -11,7 +11,7 @@ use super::{Handle, driver};
 use crate::{Error, Result};
 
 /// After any of these, the driver refuses all work until the process ends.
-const FATAL: [CUresult; 10] = [
+const FATAL: [CUresult; 12] = [
     CUresult::CUDA_ERROR_ILLEGAL_ADDRESS,
     CUresult::CUDA_ERROR_LAUNCH_TIMEOUT,
     CUresult::CUDA_ERROR_ASSERT,
@@ -22,7 +22,12 @@ const FATAL: [CUresult; 10] = [
     CUresult::CUDA_ERROR_INVALID_PC,
     CUresult::CUDA_ERROR_LAUNCH_FAILED,
     CUresult::CUDA_ERROR_ECC_UNCORRECTABLE,
+    CUresult::CUDA_ERROR_MPS_CLIENT_TERMINATED,
+    CUresult::CUDA_ERROR_EXTERNAL_DEVICE,
 ];
+
+/// The same for `CUDA_ERROR_CONTAINED` and `CUDA_ERROR_TENSOR_MEMORY_LEAK`, which older bindings have no names for.
+const NEWER_FATAL: [u32; 2] = [226, 721];
 
 pub(crate) struct Gpu {
     pub name: String,
@@ -110,7 +115,7 @@ impl Gpu {
 
     pub(super) fn check(&self, call: &'static str, result: CUresult) -> Result<()> {
         driver::check(call, result).map_err(|error| match error {
-            Error::Driver { message, .. } if FATAL.contains(&result) => {
+            Error::Driver { code, message, .. } if FATAL.contains(&result) || NEWER_FATAL.contains(&code) => {
                 self.lost.get_or_init(|| Error::DeviceLost { cause: message }).clone()
             }
             error => error,

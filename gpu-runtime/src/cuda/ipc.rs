@@ -25,6 +25,7 @@ impl Memory {
 
     /// # Safety
     /// Another process must have exported `name`, for at least `bytes`, and must keep it until this is dropped.
+    /// A second import gets the same address, and nothing orders its uses after those of the first.
     pub unsafe fn import(gpu: &'static Gpu, name: IpcName, bytes: usize) -> Result<Self> {
         let (handle, mut address) = (sys::CUipcMemHandle { reserved: bytemuck::cast(name) }, 0);
         let flags = sys::CUipcMem_flags::CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS as u32;

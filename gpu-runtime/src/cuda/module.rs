@@ -114,9 +114,11 @@ impl Function {
             let (mut offset, mut size) = (0, 0);
             // SAFETY: the function is loaded. The driver refuses an index past the last.
             let result = unsafe { get_info(self.handle.0, index, &raw mut offset, &raw mut size) };
-            (result == sys::CUresult::CUDA_SUCCESS).then_some((offset, size))
+            // Any other error, such as an earlier launch's, must not pass for the end of a shorter list.
+            (result != sys::CUresult::CUDA_ERROR_INVALID_VALUE)
+                .then(|| self.module.gpu.check("cuFuncGetParamInfo", result).map(|()| (offset, size)))
         };
-        Ok((0..).map_while(parameter).collect())
+        (0..).map_while(parameter).collect()
     }
 }
 

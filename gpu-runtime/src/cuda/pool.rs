@@ -83,7 +83,8 @@ impl Memory {
 impl Drop for Memory {
     fn drop(&mut self) {
         let (gpu, address) = (self.gpu, self.address);
-        // SAFETY: nothing can queue work on the memory any more, and what was queued is waited for.
+        // SAFETY: nothing can queue work on the memory any more, and what was queued is waited for. An importer has
+        // promised to close exported memory before this.
         _ = unsafe {
             match self.origin {
                 Origin::Pool => self.return_to_pool(),

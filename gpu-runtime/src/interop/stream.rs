@@ -15,7 +15,8 @@ impl Device {
     /// It is as [`Stream::from_cudarc`] says.
     ///
     /// # Safety
-    /// `raw` must stay alive as long as the result, its clones, and the buffers and graphs that have used it.
+    /// `raw` must stay alive as long as the result, its clones, the buffers and graphs that have used it, and what
+    /// [`Stream::to_cudarc`] makes of it.
     pub unsafe fn adopt_stream(&self, raw: *mut c_void) -> Result<Stream> {
         let gpu = self.context().gpu.as_ref().ok_or_else(|| self.not_cuda())?;
         // SAFETY: the caller's promise.
