@@ -104,7 +104,7 @@ pub fn address<T>(slice: &[T]) -> u64 {
     only_in_kernels()
 }
 
-/// Makes it a build error if `slice` is in a thread's own or in shared memory. On the host it does nothing.
+/// Makes it a build error if `slice` may be in a thread's own or in shared memory. On the host it does nothing.
 pub fn require_device_memory<T>(slice: &[T]) {}
 
 pub fn read_aligned<T, const N: usize>(slice: &[T], is_long_enough: bool) -> [T; N] {

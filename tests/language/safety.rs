@@ -53,3 +53,23 @@ fn a_tile_that_is_out_of_bounds_is_not_touched() {
         Ok(())
     });
 }
+
+#[test]
+fn a_choice_among_parameters_is_device_memory() {
+    #[kernel]
+    fn pick(x: &[f32], y: &[f32], index: usize, out: &mut [f32]) {
+        for i in grid(out.len()) {
+            let (listed, chosen) = ([x, y][index], if i % 2 == 0 { x } else { y });
+            masked::prefetch(listed, i, 1);
+            masked::prefetch(chosen, i, 1);
+            out[i] = listed[i] + chosen[i];
+        }
+    }
+
+    on_each_device(|device| {
+        let (x, y, mut out) = (device.upload(&[1.0; 2])?, device.upload(&[10.0; 2])?, device.zeros(2)?);
+        pick(device, &x, &y, 1, &mut out)?;
+        assert_eq!(out.to_vec()?, [11.0, 20.0]);
+        Ok(())
+    });
+}

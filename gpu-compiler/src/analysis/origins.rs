@@ -34,18 +34,26 @@ const ANYWHERE: Origin = Origin { space: Space::Generic, root: None, read_only: 
 pub(crate) struct Origins {
     values: Vec<Option<Origin>>,
     variables: Vec<Option<Origin>>,
+    /// Of any pointer that is read from memory.
+    stored: Option<Origin>,
 }
 
-/// The label of the first of `pointers` that is known to point at local or shared memory.
+/// The label of the first of `pointers` that may point at local or shared memory.
 pub fn first_outside_device_memory<'a, T>(kernel: &Kernel, pointers: &'a [(Value, T)]) -> Option<&'a T> {
-    let origins = (!pointers.is_empty()).then(|| Origins::new(kernel))?;
-    pointers.iter().find(|it| matches!(origins.of(it.0).space, Space::Local | Space::Shared)).map(|it| &it.1)
+    let origins = (!pointers.is_empty()).then(|| Origins::with_stored(kernel, None))?;
+    let may_be_outside = |origin: Origin| origin.space != Space::Global;
+    pointers.iter().find(|it| origins.values[it.0.0].is_some_and(may_be_outside)).map(|it| &it.1)
 }
 
 impl Origins {
     pub fn new(kernel: &Kernel) -> Self {
+        Self::with_stored(kernel, Some(ANYWHERE))
+    }
+
+    /// No parameter holds pointers, so with `None` those that are read are those that the kernel writes.
+    fn with_stored(kernel: &Kernel, stored: Option<Origin>) -> Self {
         let values = kernel.values.iter().map(|definition| leaf_origin(kernel, definition)).collect();
-        let mut origins = Self { values, variables: vec![None; kernel.variables.len()] };
+        let mut origins = Self { values, variables: vec![None; kernel.variables.len()], stored };
         while origins.propagate(kernel) {}
         origins
     }
@@ -58,7 +66,7 @@ impl Origins {
         self.variables[variable.0].unwrap_or(ANYWHERE)
     }
 
-    /// Tells whether a variable changed, which may affect statements before it.
+    /// Tells whether a variable or `stored` changed, which may affect statements before it.
     fn propagate(&mut self, kernel: &Kernel) -> bool {
         let mut changed = false;
         walk(&kernel.body, &mut |statement| match &statement.action {
@@ -75,7 +83,12 @@ impl Origins {
                 let joined = join(self.variables[variable.0], self.values[value.0]);
                 changed |= std::mem::replace(&mut self.variables[variable.0], joined) != joined;
             }
-            Action::Load(results, _) | Action::Effect(results, ..) => {
+            Action::Store(_, values) if matches!(kernel.ty(values[0]), Type::Pointer) => {
+                let joined = values.iter().fold(self.stored, |all, value| join(all, self.values[value.0]));
+                changed |= std::mem::replace(&mut self.stored, joined) != joined;
+            }
+            Action::Load(results, _) => results.iter().for_each(|result| self.values[result.0] = self.stored),
+            Action::Effect(results, ..) => {
                 results.iter().for_each(|result| self.values[result.0] = Some(ANYWHERE));
             }
             _ => {}

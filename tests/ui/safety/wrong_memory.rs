@@ -13,4 +13,16 @@ fn move_an_atomic() {
     }
 }
 
+#[kernel(block = 32)]
+fn choose_between_memories(x: &[f32], is_cached: u32) {
+    let elements: &[f32] = if is_cached == 1 { shared::<[f32; 64]>() } else { x };
+    let _ = tensor::Matrices::new(elements, 1, [8, 8], 8);
+}
+
+#[kernel(block = 32)]
+fn pick_from_a_list(x: &[f32], index: usize) {
+    let choices: [&[f32]; 2] = [x, shared::<[f32; 64]>()];
+    let _ = tensor::Matrices::new(choices[index], 1, [8, 8], 8);
+}
+
 fn main() {}

@@ -159,7 +159,7 @@ impl<'a> Lowerer<'a> {
         let kernel = self.out.finish();
         if let Some(span) = gpu_compiler::first_outside_device_memory(&kernel, &self.device_pointers) {
             let message =
-                "this needs device memory, and is given a local array or shared memory\nPass a slice parameter.";
+                "this needs device memory, and may be given a local array or shared memory\nPass a slice parameter.";
             return Err(Error::refused(*span, message));
         }
         Ok(Lowered { kernel, spans: self.spans, sites: self.sites })
