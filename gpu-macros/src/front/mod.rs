@@ -4,6 +4,7 @@
 //! of one function for concrete generic arguments, and gives a [`tree`]. [`lower`] inlines those trees into one kernel.
 //! Everything is lazy, because macros run unoptimized: an item is parsed, and an instance checked, on first use.
 
+pub(crate) mod bindings;
 pub(crate) mod check;
 pub(crate) mod items;
 pub(crate) mod lower;

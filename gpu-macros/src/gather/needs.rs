@@ -7,6 +7,7 @@ use syn::{Expr, Path};
 
 use super::{Job, Needs, Purpose};
 use crate::front::Program;
+use crate::front::bindings::Bindings;
 use crate::front::check::{captured_names, is_binding, macro_arguments};
 use crate::front::items::{ItemId, ModuleId, Name, Position, Resolved, Syntax, Unresolved};
 use crate::kernel::{Instance, Options};
@@ -15,7 +16,7 @@ pub(super) fn find(program: &mut Program, root: ModuleId, job: &Job) -> Needs {
     let mut finder = Finder {
         program,
         module: root,
-        names: Vec::new(),
+        names: Bindings::new(),
         paths: BTreeMap::new(),
         globs: BTreeMap::new(),
         float_constants: BTreeMap::new(),
@@ -38,7 +39,7 @@ struct Finder<'a> {
     program: &'a mut Program,
     module: ModuleId,
     /// The locals and the generic parameters in scope.
-    names: Vec<String>,
+    names: Bindings<()>,
     paths: BTreeMap<String, Vec<Name>>,
     globs: BTreeMap<String, Vec<Name>>,
     float_constants: BTreeMap<String, syn::Ident>,
@@ -46,7 +47,8 @@ struct Finder<'a> {
 
 impl Finder<'_> {
     fn items_of(&mut self, module: ModuleId) {
-        let locals = std::mem::replace(&mut self.names, vec!["Self".into(), "self".into()]);
+        let locals = std::mem::replace(&mut self.names, Bindings::new());
+        ["Self", "self"].into_iter().for_each(|name| self.names.push(name.into(), ()));
         self.program.items.items_of(module).to_vec().into_iter().for_each(|item| self.item(item));
         self.names = locals;
     }
@@ -57,7 +59,7 @@ impl Finder<'_> {
             return;
         };
         let outer = self.names.len();
-        self.names.extend(parameters);
+        parameters.into_iter().for_each(|name| self.names.push(name, ()));
         syntax.generics().into_iter().for_each(|generics| self.visit_generics(generics));
         match &*syntax {
             Syntax::Function { attributes, signature, body } => {
@@ -112,7 +114,7 @@ impl Finder<'_> {
 
     fn need(&mut self, path: &[Name], position: Position) {
         let first = &path[0];
-        if (path.len() == 1 || first.is_capitalized()) && self.names.iter().rev().any(|name| *name == first.text) {
+        if (path.len() == 1 || first.is_capitalized()) && self.names.of(&first.text).next().is_some() {
             return;
         }
         match self.program.items.resolve(self.module, path, position) {
@@ -224,7 +226,7 @@ impl Visit<'_> for Finder<'_> {
 
     fn visit_pat(&mut self, pattern: &syn::Pat) {
         match pattern {
-            syn::Pat::Ident(it) if is_binding(it) => self.names.push(it.ident.to_string()),
+            syn::Pat::Ident(it) if is_binding(it) => self.names.push(it.ident.to_string(), ()),
             syn::Pat::Ident(it) => self.need(&[Name::new(&it.ident)], Position::Other),
             syn::Pat::Struct(syn::PatStruct { qself, path, .. })
             | syn::Pat::TupleStruct(syn::PatTupleStruct { qself, path, .. }) => {

@@ -19,6 +19,7 @@ use syn::ext::IdentExt;
 pub(crate) use macros::{captured_names, macro_arguments};
 pub(crate) use pattern::is_binding;
 
+use super::bindings::Bindings;
 use super::items::Syntax;
 use super::tree::*;
 use super::types::{Class, Head, Scope, Ty};
@@ -29,8 +30,8 @@ struct Checker<'a> {
     scope: Scope,
     is_library: bool,
     locals: Vec<Ty>,
-    /// The locals in scope, innermost last.
-    names: Vec<(String, Span, Local)>,
+    /// The locals in scope.
+    names: Bindings<(Span, Local)>,
     targets: Vec<Target>,
     labels: usize,
     /// For each closure around the current expression: its first own local, and the earlier ones that it uses.
@@ -106,8 +107,8 @@ impl Program {
 impl<'a> Checker<'a> {
     fn new(program: &'a mut Program, scope: Scope) -> Self {
         let is_library = program.items.module_path(scope.module).is_some();
-        let (locals, names, targets, closures) = Default::default();
-        Self { program, scope, is_library, locals, names, targets, labels: 0, closures }
+        let (locals, targets, closures) = Default::default();
+        Self { program, scope, is_library, locals, names: Bindings::new(), targets, labels: 0, closures }
     }
 
     fn function(&mut self, signature: &syn::Signature, block: &syn::Block) -> Result<Body> {
@@ -207,18 +208,23 @@ impl<'a> Checker<'a> {
 
     fn declare(&mut self, name: &Ident, ty: Ty) -> Local {
         self.locals.push(ty);
-        self.names.push((name.unraw().to_string(), name.span(), self.locals.len() - 1));
+        self.names.push(name.unraw().to_string(), (name.span(), self.locals.len() - 1));
         self.locals.len() - 1
     }
 
     fn local(&mut self, name: &str, span: Span) -> Option<Expr> {
         let name = name.strip_prefix("r#").unwrap_or(name);
-        let mut candidates = self.names.iter().rev().filter(|entry| entry.0.len() == name.len() && entry.0 == name);
-        let innermost = candidates.next()?;
+        let mut candidates = self.names.of(name);
+        let (_, &(declared_at, mut local)) = candidates.next()?;
         // `macro_rules!` keeps its own locals apart from its caller's, and only a span's text shows whose it is.
         let hygiene = |span: Span| format!("{:?}", span.located_at(Span::call_site()));
-        let outer = candidates.find(|outer| hygiene(innermost.1) != hygiene(span) && hygiene(outer.1) == hygiene(span));
-        let local = outer.unwrap_or(innermost).2;
+        if let Some(shadowed) = candidates.next() {
+            let wanted = hygiene(span);
+            if hygiene(declared_at) != wanted {
+                let mut outer = std::iter::once(shadowed).chain(candidates).map(|it| it.1);
+                local = outer.find(|it| hygiene(it.0) == wanted).map_or(local, |it| it.1);
+            }
+        }
         for (first_own, captures) in &mut self.closures {
             if local < *first_own && !captures.contains(&local) {
                 captures.push(local);

@@ -187,12 +187,10 @@ impl Checker<'_> {
     }
 
     fn bind(&mut self, name: &proc_macro2::Ident, ty: Ty, mode: Mode) -> Local {
-        let earlier =
-            mode.redeclares_from.and_then(|first| self.names[first..].iter().find(|entry| name.unraw() == entry.0));
-        match earlier {
-            Some(entry) => entry.2,
-            None => self.declare(name, ty),
-        }
+        let earlier = mode.redeclares_from.and_then(|first| {
+            self.names.of(&name.unraw().to_string()).take_while(|it| it.0 >= first).last().map(|(_, &(_, local))| local)
+        });
+        earlier.unwrap_or_else(|| self.declare(name, ty))
     }
 }
 

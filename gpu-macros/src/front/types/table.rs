@@ -162,6 +162,16 @@ impl Table {
         ty
     }
 
+    /// As `follow`, but it stops at a parameter's mark.
+    fn shortcut<'a>(&'a self, mut ty: &'a Ty) -> &'a Ty {
+        while let Ty::Unknown(index) = ty
+            && let Variable { binding: Some(binding), is_parameter: false, .. } = &self.variables[*index]
+        {
+            ty = binding;
+        }
+        ty
+    }
+
     fn bind(&mut self, index: usize, to: &Ty) -> bool {
         let fits = match self.variables[index].class {
             Class::Any => !self.mentions(to, Some(index)),
@@ -169,7 +179,8 @@ impl Table {
             Class::Float => self.scalar(to).is_some_and(Type::is_float),
         };
         if fits {
-            self.variables[index].binding = Some(to.clone());
+            // Otherwise each `let b = a` would add a link to the chain that `b` is looked up by.
+            self.variables[index].binding = Some(self.shortcut(to).clone());
             self.trail.push(index);
         }
         fits
