@@ -59,6 +59,23 @@ fn indices_move_elements_and_are_checked() {
 }
 
 #[test]
+fn scattered_sums_are_the_same_in_a_crowd() {
+    on_each_device(|device| {
+        for (len, sums) in sizes(device, &[(9000, 7), (9000, 4097)], &[(3_000_001, 4096)]) {
+            let (x, indices) = (random(len, |rng| rng.i64(-99..99)), random(len, |rng| rng.u32(..sums as u32)));
+            let mut expected = vec![5; sums];
+            let mut found = device.upload(&expected)?;
+            x.iter().zip(&indices).for_each(|(x, index)| expected[*index as usize] += x);
+            scatter_add::<i64>(device, device.upload(&x)?, device.upload(&indices)?, &mut found)?;
+            assert_eq!(found.to_vec()?, expected);
+        }
+        scatter_add::<u32>(device, device.zeros(99)?, device.upload(&[2; 99])?, device.zeros(2)?)?;
+        assert_refused(device.wait(), "out of bounds");
+        Ok(())
+    });
+}
+
+#[test]
 fn philox_gives_its_published_answers() {
     assert_eq!(random::philox(0, 0, 0), [0x6627_e8d5, 0xe169_c58d, 0xbc57_ac4c, 0x9b00_dbd8]);
     let of_pi = random::philox(0x299f_31d0_a409_3822, 0x0370_7344_1319_8a2e, 0x85a3_08d3_243f_6a88);

@@ -109,7 +109,7 @@ fn runs_are_found() {
 fn bins_are_counted() {
     on_each_device(|device| {
         for (len, bins) in
-            sizes(device, &[(0, 3), (100, 0), (9000, 256), (9000, 12_000), (9000, 12_001)], &[(1 << 23, 4096)])
+            sizes(device, &[(0, 3), (100, 0), (9000, 256), (9000, 58_111), (9000, 58_112)], &[(1 << 23, 4096)])
         {
             let (values, mut expected) = (random(len, |rng| rng.u32(..bins as u32 + 9)), vec![0u64; bins + 9]);
             values.iter().for_each(|value| expected[*value as usize] += 1);

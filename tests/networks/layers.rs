@@ -10,11 +10,28 @@ for_each_type!(dense_layers, max_pooling, descent);
 fn convolutions() {
     on_each_device(|device| {
         let same = Convolution { height: 5, width: 6, channels: 2, side: 3, stride: 1, padding: 1 };
-        convolution::<f32>(device, same)?;
-        convolution::<f32>(device, Convolution { height: 8, stride: 2, padding: 0, ..same })?;
-        convolution::<f32>(device, Convolution { side: 2, stride: 3, ..same })?;
+        convolution::<f32>(device, same, 3)?;
+        // Whole packets in two groups of filters, and too many filters to apply directly.
+        convolution::<f32>(device, Convolution { height: 2, width: 3, channels: 4, ..same }, 11)?;
+        convolution::<f32>(device, Convolution { height: 2, width: 2, channels: 1, ..same }, 33)?;
+        convolution::<f32>(device, Convolution { height: 8, stride: 2, padding: 0, ..same }, 3)?;
+        convolution::<f32>(device, Convolution { side: 2, stride: 3, ..same }, 3)?;
         // Halves round the patches' gradients too.
-        convolution::<bf16>(device, Convolution { side: 2, stride: 2, padding: 0, ..same })
+        convolution::<bf16>(device, Convolution { side: 2, stride: 2, padding: 0, ..same }, 3)
+    });
+}
+
+#[test]
+fn a_long_batch_adds_up_its_bias_gradient_in_stretches() {
+    on_each_device(|device| {
+        let (samples, outputs) = (1601, 9);
+        let [x, weights, gradient] =
+            [samples, outputs, samples * outputs].map(|len| Data::<f32>::random(device, len, 0, 0.0..1.0));
+        let [mut none, mut of_weights, mut of_bias] = [0, outputs, outputs].map(|len| Data::poisoned(device, len, 0));
+        dense_backward(device, &x, &weights, &gradient, &mut none, &mut of_weights, &mut of_bias)?;
+        let column = |first: usize| gradient.exact[first..].iter().step_by(outputs).sum();
+        of_bias.assert_close(&Vec::from_iter((0..outputs).map(column)), 1e-3, "bias");
+        Ok(())
     });
 }
 
@@ -59,7 +76,7 @@ fn dense_layers<T: Real>(device: &Device) -> Result<()> {
     )
 }
 
-fn convolution<T: Real>(device: &Device, shape: Convolution) -> Result<()> {
+fn convolution<T: Real>(device: &Device, shape: Convolution, filters: usize) -> Result<()> {
     let Convolution { height, width, channels, side, stride, padding } = shape;
     let layer = |x: &[f64], weights: &[f64], bias: &[f64]| {
         let places =
@@ -80,7 +97,7 @@ fn convolution<T: Real>(device: &Device, shape: Convolution) -> Result<()> {
         }
         out
     };
-    let lens = [2 * height * width * channels, 3 * side * side * channels, 3];
+    let lens = [2 * height * width * channels, filters * side * side * channels, filters];
     check_affine::<T>(device, lens, layer, |[x, weights, bias, gradient], [out, of_x, of_weights, of_bias]| {
         shape.forward(device, x, weights, bias, out)?;
         shape.backward(device, x, weights, gradient, of_x, of_weights, of_bias)

@@ -1,11 +1,18 @@
 //! A convolution is a dense layer over the patches of its images.
 
+mod direct;
+
 pub use device::Convolution;
 use gpu_runtime::Result;
 use gpu_runtime::prelude::*;
 
 use super::{dense, dense_backward};
 use crate::nn::{Real, count_rows, expect_len, refusal};
+
+/// Up to this many filters are applied directly, unless that leaves a few threads long sums.
+const MOST_DIRECT_FILTERS: usize = 32;
+const SHORT_PATCH: usize = 64;
+const MANY_PLACES: usize = 1 << 15;
 
 impl Convolution {
     /// For each element of `bias`, `weights` has a filter, which lies in memory as a `side` by `side` image does.
@@ -15,10 +22,16 @@ impl Convolution {
         x: impl AsView<T>,
         weights: impl AsView<T>,
         bias: impl AsView<T>,
-        out: impl AsViewMut<T>,
+        mut out: impl AsViewMut<T>,
     ) -> Result<()> {
-        let patches = self.patches(launcher, x.as_view(), weights.as_view().len(), bias.as_view().len())?;
-        dense(launcher, patches, weights, bias, out)
+        let (x, weights, bias, mut out) = (x.as_view(), weights.as_view(), bias.as_view(), out.as_view_mut());
+        let (places, patch) = self.sizes(x.len(), weights.len(), bias.len())?;
+        expect_len("convolution", "out", out.len(), places.checked_mul(bias.len()))?;
+        if !(1..=MOST_DIRECT_FILTERS).contains(&bias.len()) || (patch > SHORT_PATCH && places < MANY_PLACES) {
+            return dense(launcher, self.patches(launcher, x, places, patch)?, weights, bias, out);
+        }
+        launcher.discard(&mut out)?;
+        with_type!(T as U => direct::convolve::<U>(launcher, self, x.cast(), weights.cast(), bias.cast(), out.cast()))
     }
 
     /// The backward pass of [`Self::forward`].
@@ -37,32 +50,32 @@ impl Convolution {
         if !x_gradient.is_empty() {
             expect_len("convolution", "x_gradient", x_gradient.len(), x.len())?;
         }
-        let patches = self.patches(launcher, x, weights.as_view().len(), bias_gradient.as_view().len())?;
+        let (places, patch) = self.sizes(x.len(), weights.as_view().len(), bias_gradient.as_view().len())?;
+        let patches = self.patches(launcher, x, places, patch)?;
         let mut of_patches = launcher.scratch::<T>(if x_gradient.is_empty() { 0 } else { patches.len() })?;
         dense_backward(launcher, patches, weights, out_gradient, &mut of_patches, weights_gradient, bias_gradient)?;
         with_type!(T as U => fold::<U>(launcher, self, of_patches.as_view().cast(), x_gradient.cast()))
     }
 
-    fn patches<T: Real>(
-        self,
-        launcher: impl Launcher,
-        x: View<T>,
-        weights: usize,
-        filters: usize,
-    ) -> Result<Buffer<T>> {
+    /// The places of the filter in all images, and the elements of a patch.
+    fn sizes(self, x: usize, weights: usize, filters: usize) -> Result<(usize, usize)> {
         let Self { height, width, channels, side, stride, padding } = self;
         let are_modest = [height, width, channels, side, stride].iter().all(|size| (1..=1 << 20).contains(size));
         if !are_modest || padding >= side || side > height.min(width) + 2 * padding {
             let reason = "needs sizes from 1 to 2^20, padding below its side, and a side within the padded image";
             return Err(refusal("convolution", "self", reason));
         }
-        if (width + padding) * channels > 1 << 31 {
-            return Err(refusal("convolution", "self", "has more than 2^31 elements in a padded row"));
+        if (width + 2 * padding) * channels > 1 << 30 {
+            return Err(refusal("convolution", "self", "has more than 2^30 elements in a padded row"));
         }
         let (patch, [down, across]) = (side * side * channels, self.output_size());
         expect_len("convolution", "weights", weights, patch.checked_mul(filters))?;
-        let images = count_rows("convolution", "x", x.len(), height * width * channels)?;
-        let mut patches = launcher.scratch::<T>(images.saturating_mul(down * across).saturating_mul(patch))?;
+        let images = count_rows("convolution", "x", x, height * width * channels)?;
+        Ok((images.saturating_mul(down * across), patch))
+    }
+
+    fn patches<T: Real>(self, launcher: impl Launcher, x: View<T>, places: usize, patch: usize) -> Result<Buffer<T>> {
+        let mut patches = launcher.scratch::<T>(places.saturating_mul(patch))?;
         with_type!(T as U => unfold::<U>(launcher, self, x.cast(), patches.as_view_mut().cast()))?;
         Ok(patches)
     }
@@ -75,18 +88,12 @@ const RUN: usize = 8;
 /// Copies out the patch under each place of the filter. A line of a patch is adjacent in its image.
 #[kernel(for T in [f32, f16, bf16])]
 fn unfold<T: Real>(shape: Convolution, x: &[T], patches: &mut [T]) {
-    let (Convolution { height, width, channels, side, stride, padding }, [down, across]) = (shape, shape.output_size());
-    let (line_len, row_len) = (side * channels, width * channels);
+    let line_len = shape.side * shape.channels;
     for (line, run) in grid((patches.len() / line_len, line_len.div_ceil(RUN))) {
-        let (place, first) = (line / side, run * RUN);
-        let row = (place / across % down * stride + line % side).wrapping_sub(padding);
-        let start = (place % across * stride * channels + first).wrapping_sub(padding * channels);
-        let pixels = masked::Packets::<T, 1>::new(
-            x,
-            (place / across / down * height).wrapping_add(row).wrapping_mul(row_len),
-            if row < height { row_len as u32 } else { 0 },
-        );
-        let values: [T; RUN] = std::array::from_fn(|i| pixels.get(start.wrapping_add(i) as u32)[0]);
+        let (corner, first) = (shape.corner(line / shape.side), run * RUN);
+        let row = shape.row::<T, 1>(x, corner, line % shape.side);
+        let values: [T; RUN] =
+            std::array::from_fn(|i| row.get(((first + i) as u32).wrapping_add_signed(corner.start))[0]);
         masked::store(patches, line * line_len + first, line_len - first, values);
     }
 }
@@ -136,7 +143,35 @@ mod device {
         pub padding: usize,
     }
 
+    /// Where a patch starts. Padding lies at negative or too large positions.
+    #[derive(Clone, Copy)]
+    pub(super) struct Corner {
+        image: usize,
+        top: usize,
+        /// In the elements of a row.
+        pub start: i32,
+    }
+
     impl Convolution {
+        pub(super) fn corner(self, place: usize) -> Corner {
+            let [down, across] = self.output_size();
+            let top = (place / across % down * self.stride).wrapping_sub(self.padding);
+            let left = (place % across * self.stride) as i32 - self.padding as i32;
+            Corner { image: place / across / down, top, start: left * self.channels as i32 }
+        }
+
+        /// The row of `x` under this line of a patch, which is empty in the padding.
+        pub(super) fn row<T: Copy, const N: usize>(
+            self,
+            x: &[T],
+            at: Corner,
+            line: usize,
+        ) -> masked::Packets<'_, T, N> {
+            let (row, packets) = (at.top.wrapping_add(line), self.width * self.channels / N);
+            let first = (at.image * self.height + row.min(self.height)) * packets;
+            masked::Packets::new(x, first, if row < self.height { packets as u32 } else { 0 })
+        }
+
         /// The height and the width of the images that it gives.
         pub fn output_size(self) -> [usize; 2] {
             [self.height, self.width]
