@@ -81,3 +81,11 @@ pub const SIGNAL_COMPLETION: &str = "\
 \tst.relaxed.gpu.global.u32 [%control+20], %c;
 \t}
 ";
+
+/// A share of the CPU starts at a multiple of this, so that two cores seldom write one cache line.
+pub(crate) const SHARE_GRAIN: u64 = 16;
+
+/// The adjacent iterations in each of the CPU's `shares` of an independent loop. The last ones get what is left.
+pub fn share_size(iterations: u64, shares: u64) -> u64 {
+    ((iterations / shares) | (SHARE_GRAIN - 1)) + 1
+}

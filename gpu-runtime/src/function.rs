@@ -25,7 +25,7 @@ impl Body {
     /// The offset and size of each parameter of an entry in PTX.
     pub fn parameters(&self) -> Result<Vec<(usize, usize)>> {
         match self {
-            Self::Cuda(function) => function.parameters(),
+            Self::Cuda(function) => function.parameters(usize::MAX),
             Self::Simulated(entry) => Ok(entry.parameters()),
             Self::Host(_) => unreachable!("modules hold no host code"),
         }

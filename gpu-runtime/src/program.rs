@@ -27,7 +27,11 @@ impl Program {
     pub fn entry(&self, name: &str, rules: &Rules) -> Result<(Body, Capacity)> {
         match self {
             Self::Cuda(module) => module.function(name, rules).map(|(loaded, capacity)| (Body::Cuda(loaded), capacity)),
-            Self::Simulated(module) => Ok((Body::Simulated(module.entry(name)?), immediate::CAPACITY)),
+            Self::Simulated(module) => {
+                let entry = module.entry(name)?;
+                debug_assert!(entry.parameters().len() <= rules.most_parameters);
+                Ok((Body::Simulated(entry), immediate::CAPACITY))
+            }
         }
     }
 

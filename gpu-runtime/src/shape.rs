@@ -91,6 +91,8 @@ pub struct Rules {
     pub dynamic_shared_bytes: u32,
     /// Whether all its blocks must run at once.
     pub cooperative: bool,
+    /// A bound on its entry's parameters. compute-sanitizer reports a question about one past the last.
+    pub most_parameters: usize,
     /// The blocks of a cluster, along the first dimension; 1 for no clusters.
     pub cluster: u32,
 }
@@ -133,6 +135,7 @@ impl Rules {
         static_shared_bytes: 0,
         dynamic_shared_bytes: 0,
         cooperative: false,
+        most_parameters: usize::MAX,
         cluster: 1,
     };
 

@@ -57,3 +57,25 @@ fn a_buffer_of_another_device_is_refused() -> Result<()> {
     assert_eq!(error.to_string(), "argument `b` of `triad` is on another device: simulator, not cpu");
     Ok(())
 }
+
+#[test]
+fn a_huge_output_of_the_cpu_is_whole_at_any_offset_and_stride() -> Result<()> {
+    #[kernel]
+    fn number(first: u32, out: &mut [[u32; 3]]) {
+        for i in grid(out.len()) {
+            out[i] = [first, i as u32, !(i as u32)];
+        }
+    }
+    // Past the size from which it bypasses the caches.
+    const LEN: usize = (128 << 20) / 12 + 1001;
+    let cpu = Device::cpu();
+    let mut out = cpu.zeros(LEN + 5)?;
+    for (first, start) in [(1, 4), (2, 1)] {
+        cpu.fill(out.as_view_mut().cast::<u32>(), 0)?;
+        number(&cpu, first, out.slice_mut(start..start + LEN))?;
+        let expected =
+            |at: usize| at.checked_sub(start).filter(|i| *i < LEN).map_or([0; 3], |i| [first, i as u32, !(i as u32)]);
+        assert_eq!(out.to_vec()?.into_iter().enumerate().position(|(at, found)| found != expected(at)), None);
+    }
+    Ok(())
+}

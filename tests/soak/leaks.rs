@@ -9,7 +9,7 @@ use gpu_runtime::prelude::*;
 use crate::kernels::{Stirring, stir, stir_on_host, stirring_on_host};
 use crate::{alone, devices, seconds};
 
-/// A leak grows in every round. Another process on the GPU, or a cache that fills, does so only in some.
+/// A leak grows in every round. A cache that fills does so only in some.
 const ROUNDS: usize = 5;
 
 /// The length of a soak that runs the counts in full.

@@ -44,9 +44,18 @@ pub(crate) fn print(kernel: Verified, mapping: Mapping, owned: &[(u16, bool)], s
     };
     let nested = contains(&kernel.body, &|action| matches!(action, Action::Loop(outer) if outer.has_inner_loop()));
     let fixed = shared.fixed_bytes - shared.requested_bytes();
+    let overwritten = owned.iter().find(|slice| slice.1 && !nested).map(|slice| usize::from(slice.0));
+    let overwritten = match overwritten.map(|index| (offsets[index], kernel.interface.parameters[index])) {
+        Some((offset, Parameter::Slice { stride, .. })) => {
+            let bytes = end.next_multiple_of(8) + size_of::<crate::abi::Hidden>() as u64;
+            format!("Some(host::Overwritten {{ offset: {offset}, stride: {stride}, parameter_bytes: {bytes} }})")
+        }
+        _ => "None".into(),
+    };
     format!(
         "{{ unsafe fn run(thread: &host::Thread) {function} \
-         host::Code {{ entry: host::Entry::{entry}(run), static_shared_bytes: {fixed}, has_nested_loops: {nested} }} }}"
+         host::Code {{ entry: host::Entry::{entry}(run), static_shared_bytes: {fixed}, has_nested_loops: {nested}, \
+         overwritten: {overwritten} }} }}"
     )
 }
 

@@ -9,15 +9,13 @@ use nanoserde::{DeBin, SerBin};
 use super::rewrite::{Pass, Rewriter};
 use super::streams::{find_streams, natural_width};
 use super::vectorize::Vectorized;
+use crate::abi::SHARE_GRAIN;
 use crate::analysis::invariance::Invariance;
 use crate::analysis::origins::Origins;
 use crate::analysis::sharing::{is_independent, work_loops};
 use crate::build::Builder;
 use crate::ir::Operator::{Add, And, Divide, Less, Minimum, Multiply, Or, ShiftRight};
 use crate::ir::*;
-
-/// A share of the CPU starts at a multiple of this, so that two cores seldom write one cache line.
-const SHARE_GRAIN: u64 = 16;
 
 const ANY_BLOCKS: u64 = u32::MAX as u64;
 
@@ -98,7 +96,7 @@ impl Distribute {
         });
     }
 
-    /// The CPU runs an independent loop as a few blocks of one thread, each with a contiguous share.
+    /// The CPU runs an independent loop as a few blocks of one thread, each with [`crate::abi::share_size`] in a row.
     fn share(&mut self, rewriter: &mut Rewriter, the_loop: &Loop, [_, end, one]: [Value; 3]) {
         let out = &mut rewriter.out;
         let [share, shares] = workers(out, Work::Blocks, ANY_BLOCKS);

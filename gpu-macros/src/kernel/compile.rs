@@ -125,6 +125,7 @@ impl Request<'_> {
         let (name, entry, cluster, host) =
             (self.name.unraw().to_string(), &interface.entry, interface.cluster.unwrap_or(1), code(host));
         let parameters = self.parameters.iter().map(|parameter| parameter.name.unraw().to_string());
+        let with_hidden = self.parameters.len() + 1;
         let block = block.map(|[x, y, z]| quote!(block: [#x, #y, #z], block_is_fixed: true,));
         quote!(private::Kernel {
             name: #name,
@@ -142,6 +143,7 @@ impl Request<'_> {
                 static_shared_bytes: #static_shared_bytes,
                 dynamic_shared_bytes: #dynamic_shared_bytes,
                 cooperative: #cooperative,
+                most_parameters: #with_hidden,
                 cluster: #cluster,
                 ..private::Rules::DEFAULT
             },

@@ -95,15 +95,16 @@ impl Module {
         let capacity = Capacity { shared_bytes, resident_blocks: blocks as u32 * gpu.multiprocessors };
         let mut function = Function { handle, replays: Replays::default(), offsets: Vec::new(), module: self.clone() };
         if rules.cooperative && driver::version()? >= PARAMETERS_SINCE {
-            function.offsets = function.parameters()?.into_iter().map(|(offset, _)| offset).collect();
+            function.offsets =
+                function.parameters(rules.most_parameters)?.into_iter().map(|(offset, _)| offset).collect();
         }
         Ok((function, capacity))
     }
 }
 
 impl Function {
-    /// The offset and size of each parameter.
-    pub fn parameters(&self) -> Result<Vec<(usize, usize)>> {
+    /// The offset and size of each parameter, of which there are at `most` so many.
+    pub fn parameters(&self, most: usize) -> Result<Vec<(usize, usize)>> {
         type GetInfo = unsafe extern "C" fn(sys::CUfunction, usize, *mut usize, *mut usize) -> sys::CUresult;
         // SAFETY: that is its type in cuda.h.
         let Ok(get_info) = (unsafe { driver::library()?.get::<GetInfo>("cuFuncGetParamInfo") }) else {
@@ -118,7 +119,7 @@ impl Function {
             (result != sys::CUresult::CUDA_ERROR_INVALID_VALUE)
                 .then(|| self.module.gpu.check("cuFuncGetParamInfo", result).map(|()| (offset, size)))
         };
-        (0..).map_while(parameter).collect()
+        (0..most).map_while(parameter).collect()
     }
 }
 

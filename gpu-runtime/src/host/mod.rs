@@ -1,5 +1,7 @@
 //! Runs compiled host code on all cores.
 
+#[cfg(target_arch = "x86_64")]
+mod bypass;
 mod cores;
 mod memory;
 mod report;
@@ -29,6 +31,19 @@ pub struct Code {
     pub static_shared_bytes: usize,
     /// Whether one iteration of its work loop can take long.
     pub has_nested_loops: bool,
+    /// An output that can be written in another place first.
+    pub overwritten: Option<Overwritten>,
+}
+
+/// A slice that a kernel never reads, and of which iteration `i` writes all of element `i` and no other.
+#[derive(Clone, Copy)]
+pub struct Overwritten {
+    /// Its place in the parameter block.
+    pub offset: usize,
+    /// The size of an element.
+    pub stride: u64,
+    /// The size of the parameter block.
+    pub parameter_bytes: usize,
 }
 
 /// The ways to run a kernel, from the fastest to the most general.
@@ -97,6 +112,11 @@ pub unsafe fn run(
     let (blocks, cluster) = (volume(grid), u64::from(cluster));
     match code.entry {
         Entry::Shares(run) => {
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: the caller vouches for the parameters, and the compiler for `output`.
+            if code.overwritten.is_some_and(|output| unsafe { bypass::run(run, output, launch) }) {
+                return;
+            }
             let is_small = blocks <= SMALL_GRID && !code.has_nested_loops;
             let shares = if is_small { 1 } else { cores() * SHARES_PER_CORE };
             near_home(shares as usize, &|share| {
