@@ -33,7 +33,6 @@ pub(super) unsafe fn run(run: unsafe fn(&Thread), output: Overwritten, launch: &
     let (size, runs) = (share_size(len, tiles.into()), cores() * SHARES_PER_CORE);
     let (bytes, per_run) = (size * stride, u64::from(tiles).div_ceil(runs));
     near_home(runs as usize, &|index| {
-        let launch = launch;
         // SAFETY: this is the whole parameter block, and zeros are a valid vector.
         let (mut parameters, mut buffer) = unsafe {
             let parameters = std::slice::from_raw_parts(launch.0.parameters, parameter_bytes);
