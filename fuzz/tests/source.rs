@@ -13,7 +13,7 @@ fn the_oracle_repeats_the_kernel_at_the_stated_lines() {
     for text in (0..300).map(source) {
         let lines: Vec<_> = text.lines().collect();
         let find = |start| lines.iter().position(|line| line.starts_with(start)).unwrap() + 1;
-        let (kernel, oracle) = (find("#[kernel]"), find("fn oracle"));
+        let (kernel, oracle) = (find("#[kernel("), find("fn oracle"));
         assert!(text.contains(&format!("lines: {kernel}..{oracle},")), "{text}");
         assert_eq!(lines[kernel..oracle - 1], lines[oracle..lines.len() - 1]);
     }
