@@ -177,7 +177,8 @@ impl FusedKernel {
             |step: &&Step| if let Work::Launch(Callee::Described(kernel), _) = step.work { Some(kernel) } else { None };
         let members: Vec<_> = steps.iter().filter_map(kernel).collect();
         let name = members.iter().map(|member| member.name).collect::<Vec<_>>().join(" + ");
-        Self { name, code, rules: members[members.len() - 1].rules, members, dependent_forms: Default::default() }
+        let rules = Rules { most_parameters: usize::MAX, ..members[members.len() - 1].rules };
+        Self { name, code, rules, members, dependent_forms: Default::default() }
     }
 }
 
