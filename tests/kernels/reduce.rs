@@ -35,6 +35,16 @@ fn wholes_and_rows_match_std() {
 }
 
 #[test]
+fn one_block_can_take_every_piece_of_long_rows() {
+    on_each_device(|device| {
+        let mut out = device.zeros(2)?;
+        sum(device.with_shape(Shape::grid(1)), device.upload(&[1; 2 * 8200])?, &mut out)?;
+        assert_eq!(out.to_vec()?, [8200; 2]);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_float_sum_has_the_same_bits_on_every_device_and_alignment() {
     let values = random(20_011, |rng| rng.f32() - 0.3);
     let exact: f64 = values.iter().copied().map(f64::from).sum();

@@ -61,6 +61,8 @@ mod device {
             }
             if pieces > 1 {
                 pool.reduce::<A, O>(piece, part, |total| finish(row, total));
+                // The next piece replaces the flag that says who collects, which a slow warp may yet read.
+                block::sync();
             } else {
                 let total = in_team::<A, O>(team, part);
                 if member == 0 && row < count {
