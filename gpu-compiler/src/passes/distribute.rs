@@ -50,15 +50,14 @@ impl Mapping {
         let kernel = &for_gpus[0];
         let origins = Origins::new(kernel);
         let independent = is_independent(for_cpu) && for_gpus.iter().all(is_independent);
-        let widths = work_loops(kernel).into_iter().filter(|it| it.work == Work::Grid).map(|grid| {
+        let loops = work_loops(kernel);
+        let widths = loops.iter().filter(|it| it.work == Work::Grid).map(|grid| {
             let streams = find_streams(kernel, &origins, grid.statement, &Invariance::new(kernel, grid.statement));
             let scattered = if independent { rounds(grid.statement) } else { 1 };
             streams.map_or(scattered, |streams| natural_width(&streams, grid.statement))
         });
-        let shared = Vec::from_iter(work_loops(kernel).into_iter().map(|it| it.work));
-        let strides = !independent
-            && shared.contains(&Work::Grid)
-            && !shared.iter().any(|work| matches!(work, Work::Blocks | Work::Warps));
+        let has = |work| loops.iter().any(|it| it.work == work);
+        let strides = !independent && has(Work::Grid) && !has(Work::Blocks) && !has(Work::Warps);
         let most_blocks = if strides { STRIDING_BLOCKS } else { ANY_BLOCKS };
         Self { width: widths.min().unwrap_or(1), independent, most_blocks }
     }

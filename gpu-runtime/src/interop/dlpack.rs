@@ -24,7 +24,7 @@ pub unsafe trait DlpackType: Pod {
     const DTYPE: DLDataType;
 }
 
-// dlpark's own trait has the half types only from a version of `half` that this crate does not take.
+// dlpark's own trait has the half types only with a feature that would force `half` 2.7 on users.
 macro_rules! types {
     ($($element:ty: $name:ident),*) => {$(
         // SAFETY: each is named after its type.

@@ -78,7 +78,7 @@ impl Plan {
 
 impl Method {
     pub(super) fn uses_tensor_cores(self) -> bool {
-        matches!(self, Self::Warps | Self::Groups64 | Self::Groups192 | Self::Groups256)
+        self == Self::Warps || self.uses_warpgroups()
     }
 
     /// The rows and columns that a block computes, or a cluster.
@@ -99,13 +99,17 @@ impl Method {
         let clusters = (device.multiprocessors / 2).max(parts.div_ceil(1000));
         match self {
             Self::Plain => parts.div_ceil(256),
-            Self::Groups64 | Self::Groups192 | Self::Groups256 => 2 * parts.min(clusters),
+            _ if self.uses_warpgroups() => 2 * parts.min(clusters),
             _ => parts,
         }
     }
 
+    fn uses_warpgroups(self) -> bool {
+        matches!(self, Self::Groups64 | Self::Groups192 | Self::Groups256)
+    }
+
     fn cluster(self) -> usize {
-        if matches!(self, Self::Groups64 | Self::Groups192 | Self::Groups256) { 2 } else { 1 }
+        if self.uses_warpgroups() { 2 } else { 1 }
     }
 
     fn suits(self, device: Capabilities) -> bool {

@@ -1,4 +1,4 @@
-//! A convolution is a dense layer over the patches of its images.
+//! A convolution is a dense layer over the patches of its images, unless it has few filters.
 
 mod direct;
 
