@@ -73,3 +73,21 @@ fn bounds_that_the_host_proves_leave_no_check() {
         assert!(!ptx.contains("$exit"), "{ptx}");
     }
 }
+
+#[test]
+fn halves_cross_a_loop_in_pairs() {
+    #[kernel]
+    fn follow(links: &[u16], out: &mut [u32]) {
+        let packets = masked::Packets::<u16, 8>::new(links, 0, u32::MAX);
+        let (mut held, mut sum) = (packets.get(0), 0u32);
+        while held[0] != 0 {
+            sum = held.into_iter().fold(sum, |sum, half| sum.wrapping_add(u32::from(half) << 16));
+            held = packets.get(sum);
+        }
+        out[thread::index()] = sum;
+    }
+
+    // The loop starts by testing one half. Any other that was cut out before it would have a register of its own.
+    let before_loop = common::<follow>().split("$loop").next().unwrap();
+    assert!(!before_loop.contains("cvt.u32.u16"), "{before_loop}");
+}

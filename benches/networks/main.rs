@@ -23,11 +23,12 @@ use gpu_toolkit::measure::{Bench, Measure};
 use reference::relative_error;
 
 /// The first three of each list have targets of their own.
-const ROWS: [(usize, usize); 10] = [
+const ROWS: [(usize, usize); 11] = [
     (32768, 1024),
     (8192, 8192),
     (1024, 131_072),
     (1_000_000, 40),
+    (700_001, 53),
     (200_003, 197),
     (50_000, 768),
     (9001, 3001),

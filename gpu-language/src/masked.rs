@@ -20,6 +20,12 @@ pub fn is_whole<const N: usize, T>(slice: &[T]) -> bool {
     wide::is_aligned::<N, T>(slice) & (slice.len() & (N - 1) == 0)
 }
 
+/// How many elements lie between `start` and the next place where a wide access of `N` can begin.
+pub fn lead<const N: usize, T>(slice: &[T], start: usize) -> usize {
+    (primitives::address(unchecked(slice, start)).wrapping_neg() & (wide::width::<N, T>() - 1)) as usize
+        / size_of::<T>().max(1)
+}
+
 /// The `count` elements from `start`, as far as the slice and `N` go, and then zeros. Any alignment will do.
 pub fn load<const N: usize, T: Copy>(slice: &[T], start: usize, count: usize) -> [T; N] {
     let count = count.min(slice.len().saturating_sub(start));
@@ -63,9 +69,19 @@ impl<'a, T: Copy, const N: usize> Packets<'a, T, N> {
         Self { count: count_inside::<N, T>(slice, first, count), slice: unchecked(slice, first * N) }
     }
 
+    /// The `count` packets from the element `start`, as far as they lie in `slice`. If any does, the [`lead`] is 0.
+    pub fn at(slice: &'a [T], start: usize, count: u32) -> Self {
+        Self { count: count_from::<N, T>(slice, start, count), slice: unchecked(slice, start) }
+    }
+
+    /// Whether there is a packet with this index.
+    pub fn has(&self, index: u32) -> bool {
+        index < self.count
+    }
+
     /// The packet with this index, or zeros.
     pub fn get(&self, index: u32) -> [T; N] {
-        read(self.slice, index as usize * N, index < self.count)
+        read(self.slice, index as usize * N, self.has(index))
     }
 }
 
@@ -75,9 +91,19 @@ impl<'a, T: Copy, const N: usize> PacketsMut<'a, T, N> {
         Self { count: count_inside::<N, T>(slice, first, count), slice: unchecked_mut(slice, first * N) }
     }
 
+    /// As [`Packets::at`].
+    pub fn at(slice: &'a mut [T], start: usize, count: u32) -> Self {
+        Self { count: count_from::<N, T>(slice, start, count), slice: unchecked_mut(slice, start) }
+    }
+
+    /// As [`Packets::has`].
+    pub fn has(&self, index: u32) -> bool {
+        index < self.count
+    }
+
     /// Replaces the packet with this index, if there is one.
     pub fn set(&mut self, index: u32, values: [T; N]) {
-        write(self.slice, index as usize * N, index < self.count, values);
+        write(self.slice, index as usize * N, self.has(index), values);
     }
 }
 
@@ -85,6 +111,13 @@ fn count_inside<const N: usize, T>(slice: &[T], first: usize, count: u32) -> u32
     let is_usable = ((N == 1) & is_one_word::<T>()) | is_whole::<N, T>(slice) | slice.is_empty();
     assert!(is_usable, "the slice is not whole, aligned packets");
     if is_usable { (slice.len() / N).saturating_sub(first).min(count as usize) as u32 } else { 0 }
+}
+
+fn count_from<const N: usize, T>(slice: &[T], start: usize, count: u32) -> u32 {
+    let count = (slice.len().saturating_sub(start) / N).min(count as usize) as u32;
+    let is_aligned = ((N == 1) & is_one_word::<T>()) | wide::is_aligned::<N, T>(unchecked(slice, start));
+    assert!(is_aligned | (count == 0), "the packets are not aligned");
+    if is_aligned { count } else { 0 }
 }
 
 fn read<const N: usize, T>(slice: &[T], start: usize, is_inside: bool) -> [T; N] {

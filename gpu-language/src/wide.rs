@@ -74,6 +74,10 @@ fn holds_rows<const N: usize, const ROWS: usize, T>(part: &[T], stride: usize) -
 }
 
 pub(crate) fn is_aligned<const N: usize, T>(part: &[T]) -> bool {
-    let width = 1 << size_of::<[T; N]>().trailing_zeros().min(4);
-    primitives::address(part) & (width - 1) == 0
+    primitives::address(part) & (width::<N, T>() - 1) == 0
+}
+
+/// The bytes of each access that moves `N` elements.
+pub(crate) fn width<const N: usize, T>() -> u64 {
+    1 << size_of::<[T; N]>().trailing_zeros().min(4)
 }

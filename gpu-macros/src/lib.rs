@@ -36,6 +36,7 @@ use proc_macro::TokenStream;
 /// | `cluster = 2` | The blocks of a cluster, which needs sm_90 |
 /// | `resident = 2` | The blocks that must fit on a multiprocessor together, which caps their registers |
 /// | `fast_math` | Lets floats be contracted, and `f32` division, roots and elementary functions be approximated |
+/// | `simulated_on_cpu` | Builds no native code for the CPU device, which then simulates it |
 /// | `for T in [f32, f64]` | The arguments that a generic parameter is compiled for |
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {

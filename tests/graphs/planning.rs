@@ -109,6 +109,45 @@ fn a_chain_takes_the_room_of_two_and_overlaps_on_a_gpu() -> Result<()> {
     Ok(())
 }
 
+/// A kernel reads the graph's inputs before it waits, and must not so read what one further up still writes.
+#[test]
+fn only_what_no_earlier_node_writes_is_read_early() -> Result<()> {
+    #[kernel]
+    fn churn(turns: u32, x: &mut [u32]) {
+        for i in grid(x.len()) {
+            x[i] = (0..turns).fold(x[i], |x, turn| x.rotate_left(5) ^ turn);
+        }
+    }
+
+    #[kernel]
+    fn add_three(first: &[u32], second: &[u32], third: &[u32], out: &mut [u32]) {
+        for i in grid(out.len()) {
+            out[i] = first[i].wrapping_add(second[i]).wrapping_add(third[i]);
+        }
+    }
+
+    for gpu in devices() {
+        let turns = if matches!(gpu.kind(), DeviceKind::Cuda(_)) { 100_000 } else { 10 };
+        let builder = GraphBuilder::with_options(&gpu, "early", Options::from(Optimize::Speed).with(Fuse(false)));
+        let (weights, mut x) = (builder.input("weights", 64)?, builder.in_place("x", 64)?);
+        let (mut middle, mut out) = (builder.intermediate("middle", 64)?, builder.output("out", 64)?);
+        churn(&builder, turns, &mut x)?;
+        add_three(&builder, weights, weights, &x, &mut middle)?;
+        add_three(&builder, weights, &x, &middle, &mut out)?;
+        let mut graph = builder.build()?;
+
+        let (weights, mut x, mut out, mut expected) =
+            (gpu.upload(&[7u32; 64])?, gpu.upload(&[1u32; 64])?, gpu.zeros::<u32>(64)?, 1u32);
+        for _ in 0..3 {
+            let [x, sums] = [&mut x, &mut out].map(|buffer| Argument::view_mut(buffer.as_view_mut()));
+            graph.run(&[Argument::view(weights.as_view()), x, sums])?;
+            expected = (0..turns).fold(expected, |x, turn| x.rotate_left(5) ^ turn);
+            assert_eq!(out.to_vec()?, [expected.wrapping_mul(2).wrapping_add(21); 64], "on {gpu}");
+        }
+    }
+    Ok(())
+}
+
 #[test]
 fn ten_thousand_nodes_take_the_room_of_two() -> Result<()> {
     let explanation = chain(&Device::cpu(), 10_000, 64, false)?.explain();

@@ -159,3 +159,22 @@ fn names_need_not_be_ascii() {
         Ok(())
     });
 }
+
+#[test]
+fn a_kernel_without_native_code_runs_and_fails_as_any_other() {
+    #[kernel(simulated_on_cpu)]
+    fn reverse(x: &[u32], out: &mut [u32]) {
+        for i in grid(out.len()) {
+            out[i] = x[out.len() - 1 - i];
+        }
+    }
+
+    on_each_device(|device| {
+        let (x, mut out) = (device.upload(&[1, 2, 3])?, device.zeros(3)?);
+        reverse(device, &x, &mut out)?;
+        assert_eq!(out.to_vec()?, [3, 2, 1]);
+        reverse(device, x.slice(..2), &mut out)?;
+        assert!(crate::support::failure(device).contains("items.rs"));
+        Ok(())
+    });
+}

@@ -14,6 +14,7 @@ mod integers;
 mod items;
 mod iterators;
 mod loops;
+mod packets;
 mod safety;
 mod slices;
 mod threads;

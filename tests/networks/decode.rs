@@ -14,7 +14,7 @@ fn product(weights: &[f64], x: &[f64], rows: usize) -> Vec<f64> {
 
 fn matvec_at_any_shape<T: Real>(device: &Device) -> Result<()> {
     for shape @ (rows, columns, offset) in
-        [(0, 8, 0), (3, 0, 0), (19, 768, 0), (9, 768, 1), (5, 3072, 0), (3, 1025, 0), (2, 9000, 0)]
+        [(0, 8, 0), (3, 0, 0), (19, 768, 0), (9, 768, 1), (40, 24, 0), (5, 3072, 0), (3, 1025, 0), (2, 9000, 0)]
     {
         let (weights, x) = (
             Data::<T>::random(device, rows * columns, offset, -1.0..1.0),
@@ -50,9 +50,15 @@ fn a_whole_projection<T: Real>(device: &Device) -> Result<()> {
 }
 
 fn attention_over_a_growing_cache<T: Real>(device: &Device) -> Result<()> {
-    for shape @ (count, size, capacity, filled) in
-        [(3, 64, 300, 0), (2, 64, 300, 255), (2, 5, 9, 7), (1, 256, 70, 63), (2, 80, 140, 130)]
-    {
+    for shape @ (count, size, capacity, filled) in [
+        (3, 64, 300, 0),
+        (2, 64, 300, 255),
+        (2, 5, 9, 7),
+        (1, 256, 70, 63),
+        (2, 80, 140, 130),
+        (2, 64, 2300, 1535),
+        (1, 250, 700, 3),
+    ] {
         let width = count * size;
         let [mut keys, mut values] = [(); 2].map(|()| {
             let random = Data::<T>::random(device, width * capacity, 0, -2.0..2.0).exact;

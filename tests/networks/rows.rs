@@ -1,12 +1,22 @@
 //! Softmax, norms and cross-entropy, on both sides of each switch between teams.
 
+use std::collections::BTreeSet;
+
 use gpu_kernels::nn::rows::*;
 
 use crate::support::*;
 
 /// Rows, columns, and how far the views are from aligned.
-const SHAPES: [(usize, usize, usize); 14] = [
+const SHAPES: [(usize, usize, usize); 22] = [
+    (300, 7, 1),
+    (140, 33, 0),
+    (67, 100, 0),
     (37, 197, 0),
+    (19, 129, 0),
+    (11, 255, 0),
+    (11, 255, 3),
+    (9, 513, 0),
+    (9, 200, 1),
     (70, 127, 1),
     (0, 5, 0),
     (300, 1, 0),
@@ -48,9 +58,11 @@ fn by_rows<T>(x: &Data<T>, columns: usize, map: impl Fn(&[f64]) -> Vec<f64>) -> 
 fn softmax_at_any_shape<T: Real>(device: &Device) -> Result<()> {
     for shape @ (rows, columns, offset) in SHAPES {
         let x = Data::<T>::random(device, rows * columns, offset, -4.0..4.0);
-        let mut out = Data::poisoned(device, rows * columns, 0);
-        softmax(device, &x, columns, &mut out)?;
-        out.assert_close(&by_rows(&x, columns, softmax_of), 0.0, shape);
+        for offset in BTreeSet::from([0, offset]) {
+            let mut out = Data::poisoned(device, rows * columns, offset);
+            softmax(device, &x, columns, &mut out)?;
+            out.assert_close(&by_rows(&x, columns, softmax_of), 0.0, (shape, offset));
+        }
     }
     Ok(())
 }
@@ -69,7 +81,7 @@ fn norms_at_any_shape<T: Real>(device: &Device) -> Result<()> {
 }
 
 fn cross_entropy_and_its_gradient<T: Real>(device: &Device) -> Result<()> {
-    for shape @ (rows, classes) in [(70, 10), (3, 1024), (2, 9001)] {
+    for shape @ (rows, classes) in [(70, 10), (3, 1024), (11, 301), (2, 9001)] {
         let logits = Data::<T>::random(device, rows * classes, 0, -4.0..4.0);
         let labels = Vec::from_iter((0..rows).map(|row| ((classes - 1 + row * 7) % classes) as u32));
         let (mut losses, mut gradient) = (Data::poisoned(device, rows, 0), Data::poisoned(device, rows * classes, 0));

@@ -87,18 +87,6 @@ where
         let (mut x, mut place) = (graph.scratch(width)?, graph.scratch(1)?);
         start(graph, tensor("wte.weight"), tensor("wpe.weight"), token, position, &mut x, &mut place)?;
         for layer in 0..config.layers {
-            // Three of the layer's kernels fetch, between them, all the weights up to the next layer's first.
-            let end = |layer: usize, name: &str| match layer < config.layers {
-                true => range(&format!("h.{layer}.{name}.bias")).end,
-                false => all.len(),
-            };
-            let ends = [
-                end(layer, "attn.c_attn"),
-                end(layer, "mlp.c_fc"),
-                end(layer, "mlp.c_proj"),
-                end(layer + 1, "attn.c_attn"),
-            ];
-            let upcoming = [0, 1, 2].map(|part| all.slice(ends[part]..ends[part + 1]));
             let pair = |name: &str| pair(&format!("h.{layer}.{name}"));
             let dense = |name: &str| Projection::new(pair(name).0).bias(pair(name).1);
             let normalized = |name: &str, norm: &str| dense(name).after_layer_norm(pair(norm).0, pair(norm).1, epsilon);
@@ -111,12 +99,10 @@ where
                     (graph.state("keys", config.context * width)?, graph.state("values", config.context * width)?);
                 let (heads, mut attended) =
                     (Heads { count: config.heads, size: width / config.heads }, graph.scratch(width)?);
-                let token = project(normalized("attn.c_attn", "ln_1").prefetch(upcoming[0]), &x, 3 * width)?;
+                let token = project(normalized("attn.c_attn", "ln_1"), &x, 3 * width)?;
                 attend(graph, heads, token, &place, keys, values, &mut attended)?;
-                let merge = dense("attn.c_proj").residual(x.as_view()).prefetch(upcoming[1]);
-                let x = project(merge, &attended, width)?;
-                let widen = normalized("mlp.c_fc", "ln_2").finish(Finish::GeluTanh).prefetch(upcoming[2]);
-                let hidden = project(widen, &x, 4 * width)?;
+                let x = project(dense("attn.c_proj").residual(x.as_view()), &attended, width)?;
+                let hidden = project(normalized("mlp.c_fc", "ln_2").finish(Finish::GeluTanh), &x, 4 * width)?;
                 project(dense("mlp.c_proj").residual(x.as_view()), &hidden, width)
             })?;
         }

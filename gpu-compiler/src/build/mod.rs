@@ -111,6 +111,12 @@ impl Builder {
         self.convert(Operator::Cast, operand, ty)
     }
 
+    /// The low half of a `u32` for a `side` of 0, and the high one for 1.
+    pub(crate) fn half(&mut self, word: Value, side: usize) -> Value {
+        let shifted = self.with_constant(Operator::ShiftRight, word, 16 * side as u64);
+        self.cast(shifted, Type::U16)
+    }
+
     /// An operator with two operands.
     pub fn binary(&mut self, operator: Operator, left: Value, right: Value) -> Value {
         let ty = match operator {
@@ -152,6 +158,11 @@ impl Builder {
         self.kernel.variables.push(ty);
         self.knowledge.add_variable();
         Variable(self.kernel.variables.len() - 1)
+    }
+
+    /// What a variable holds, if that is known without reading it.
+    pub(crate) fn content(&self, variable: Variable) -> Option<Value> {
+        self.knowledge.content(variable)
     }
 
     /// What a variable holds.

@@ -121,6 +121,7 @@ impl Builder {
                 let below = matches!(left.operator, Remainder) && left.operands[1] == b && self.range(b).low > 0;
                 below.then(|| self.boolean(true))
             }
+            Or => self.reunite(a, b).or_else(|| self.reunite(b, a)),
             Remainder if self.range(a).low >= 0 && self.range(a).high < self.range(b).low => Some(a),
             Add | Subtract | Offset if self.kernel.constant(b).is_none() => self.simplify_sum(definition),
             _ => None,
@@ -147,6 +148,14 @@ impl Builder {
                 if matches!(operator, Divide) { quotient } else { self.constant(ty, remainder) }
             }
             (ShiftLeft, _) if matches!(inner, ShiftRight) && y == b => self.with_constant(And, x, u64::MAX << bits),
+            // `(x as u16 as u32) << 16` is `x << 16`: the lower `bf16` of a word.
+            (ShiftLeft, _)
+                if let Some((whole, kept)) = self.truncation(a)
+                    && bits < u64::from(8 * ty.size())
+                    && (!kept << bits) & ty.mask() == 0 =>
+            {
+                self.binary(ShiftLeft, whole, b)
+            }
             // `(x + 1) * 4` is `x * 4 + 4`.
             (Multiply, _) if matches!(inner, Add) && self.kernel.constant(y).is_some() => {
                 let (scaled, addend) = (self.binary(Multiply, x, b), self.binary(Multiply, y, b));
@@ -163,6 +172,26 @@ impl Builder {
             }
             _ => return None,
         })
+    }
+
+    /// For `x as u16 as u32` and its like: `x`, and the bits of it that are kept.
+    fn truncation(&self, widened: Value) -> Option<(Value, u64)> {
+        let Definition { ty, operator: Cast, operands: [narrow, ..] } = self.kernel.values[widened.0] else {
+            return None;
+        };
+        let Definition { ty: kept, operator: Cast, operands: [whole, ..] } = self.kernel.values[narrow.0] else {
+            return None;
+        };
+        (matches!(kept, Type::U8 | Type::U16 | Type::U32) && self.ty(whole) == ty && ty.is_integer())
+            .then_some((whole, kept.mask()))
+    }
+
+    /// `x as u16 as u32 | x & 0xFFFF0000` is `x`: two halves that go on as the word that they came in.
+    fn reunite(&self, low: Value, high: Value) -> Option<Value> {
+        let ((whole, kept), Definition { ty, operator, operands: [x, mask, _] }) =
+            (self.truncation(low)?, self.kernel.values[high.0]);
+        (operator == And && x == whole && (self.kernel.constant(mask)? | kept) & ty.mask() == ty.mask())
+            .then_some(whole)
     }
 
     /// `(x * 8 + 5) / 4` is `x * 2 + 1`, with a remainder of 1: the index of a widened loop.
@@ -253,6 +282,14 @@ impl Builder {
                         self.binary(Or, first, second)
                     }
                 }
+            }
+            // Both halves of a word then share one choice.
+            _ if let [Some((first, side)), Some((second, same))] =
+                [then, otherwise].map(|arm| self.kernel.half_of(arm))
+                && side == same =>
+            {
+                let word = self.select(condition, first, second);
+                self.half(word, side)
             }
             Less if ty.is_integer() && (x, y) == (then, otherwise) => self.binary(Minimum, x, y),
             Less if ty.is_integer() && (y, x) == (then, otherwise) => self.binary(Maximum, x, y),

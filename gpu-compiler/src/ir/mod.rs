@@ -212,6 +212,21 @@ impl Kernel {
         }
     }
 
+    /// For a `u16` that is cut from a `u32`: that word, and 0 for its low half or 1 for its high one.
+    pub(crate) fn half_of(&self, value: Value) -> Option<(Value, usize)> {
+        let Definition { ty: Type::U16, operator: Operator::Cast, operands: [word, ..] } = self.values[value.0] else {
+            return None;
+        };
+        match self.values[word.0] {
+            Definition { ty: Type::U32, operator: Operator::ShiftRight, operands: [word, by, _] }
+                if self.constant(by) == Some(16) =>
+            {
+                Some((word, 1))
+            }
+            Definition { ty, .. } => (ty == Type::U32).then_some((word, 0)),
+        }
+    }
+
     /// Splits an integer or a pointer into a value and a constant that was added to it.
     pub fn displacement(&self, value: Value) -> (Value, i64) {
         let Definition { ty, operator, operands: [base, addend, _] } = self.values[value.0];

@@ -8,6 +8,7 @@ mod dead;
 mod distribute;
 mod merge;
 mod narrow;
+mod pair;
 mod presume;
 mod promote;
 mod rewrite;
@@ -64,7 +65,8 @@ pub(crate) fn flatten(mut kernel: Kernel) -> Result<Kernel, Vec<Problem>> {
         kernel = promote_all(kernel);
     }
     unroll::size_with_factors(&kernel.body).map_err(|problem| vec![problem])?;
-    Ok(merge::merge_loads(&kernel).unwrap_or(kernel))
+    let kernel = merge::merge_loads(&kernel).unwrap_or(kernel);
+    Ok(pair::pair_halves(&kernel).unwrap_or(kernel))
 }
 
 /// Takes a flattened kernel to what the PTX printer needs.

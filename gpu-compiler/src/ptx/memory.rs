@@ -1,7 +1,8 @@
 //! Loads, stores and atomics.
 
 use super::{Printer, bits, computed, stored};
-use crate::analysis::origins::Space;
+use crate::analysis::origins::{Root, Space};
+use crate::dependent::READ_NOTE;
 use crate::ir::*;
 
 impl Printer<'_> {
@@ -10,7 +11,8 @@ impl Printer<'_> {
         let cache = if origin.read_only && origin.space == Space::Global { ".nc" } else { "" };
         let (guard, place) = (self.guard(access.guard, results), self.place(access));
         let (shape, lanes) = self.lanes(results);
-        emit!(self, "\t{guard}ld{}{cache}{shape} {lanes}, {place};", space(origin.space));
+        let end = if let Some(Root::Parameter(index)) = origin.root { &format!("{READ_NOTE}{index}") } else { ";" };
+        emit!(self, "\t{guard}ld{}{cache}{shape} {lanes}, {place}{end}", space(origin.space));
     }
 
     pub(super) fn store(&mut self, access: Access, values: &[Value]) {

@@ -23,7 +23,7 @@ mod device {
     use gpu_runtime::prelude::*;
 
     /// `f32`, `f16` or `bf16`.
-    pub trait Real: Pod {
+    pub trait Real: Pod + tensor::Operand {
         /// The nearest to `value`.
         fn round_from(value: f32) -> Self;
 

@@ -25,6 +25,11 @@ pub struct Right<T> {
 #[derive(Clone, Copy)]
 pub struct Sums(pub [f32; 8]);
 
+/// A dot product for each four neighbouring lanes. For halves it takes a fifth of the instructions of multiply-adds, and
+/// `f32` keeps all its bits.
+#[derive(Clone, Copy)]
+pub struct Dot([[f32; 4]; 2]);
+
 impl<T: Operand> Left<T> {
     /// Rows `16 * index..` of the factor, in one of four `quarter`s of its depth.
     ///
@@ -58,6 +63,41 @@ impl Sums {
         let [a, b, c, d] = multiply::<T>([a, b, c, d], left.words, [first, second]);
         let [e, f, g, h] = multiply::<T>([e, f, g, h], left.words, [third, fourth]);
         self.0 = [a, b, c, d, e, f, g, h];
+    }
+}
+
+impl Dot {
+    /// Of no elements.
+    pub const ZERO: Self = Self([[0.0; 4]; 2]);
+
+    /// Adds the products of the lane's elements.
+    pub fn add<T: Operand>(&mut self, left: [T; 8], right: [T; 8]) {
+        let ([left, right], [upper, lower]) = ([left.map(Operand::bits), right.map(Operand::bits)], self.0);
+        self.0 = if Self::is_on_tensor_cores::<T>() {
+            // Four lanes hold two rows of the left factor and a column of the right, so two diagonals have their sums.
+            let word = |bits: [u32; 8], index: usize| bits[2 * index] | bits[2 * index + 1] << 16;
+            let (rows, [a, b, c, d]) = ([0, 2, 1, 3].map(|i| word(left, i)), [0, 1, 2, 3].map(|i| word(right, i)));
+            [multiply::<T>(upper, rows, [a, b]), multiply::<T>(lower, rows, [c, d])]
+        } else {
+            let value = |bits: u32| if size_of::<T>() == 4 { f32::from_bits(bits) } else { T::value_of(bits) };
+            let add = |i: usize, sum: f32| value(left[i]).mul_add(value(right[i]), sum);
+            [std::array::from_fn(|i| add(i + 4, add(i, upper[i]))), lower]
+        };
+    }
+
+    /// The lane's share of the product of `T`s. The four shares add up to it.
+    pub fn share<T: Operand>(self) -> f32 {
+        let ([[a, b, c, d], [.., even, odd]], row) = (self.0, warp::lane() / 4);
+        match Self::is_on_tensor_cores::<T>() {
+            true if warp::lane() % 4 != row / 2 => 0.0,
+            true if row.is_multiple_of(2) => a + even,
+            true => b + odd,
+            false => (a + b) + (c + d),
+        }
+    }
+
+    fn is_on_tensor_cores<T>() -> bool {
+        size_of::<T>() == 2 && has(Target::Sm80)
     }
 }
 

@@ -17,7 +17,7 @@ mod tile;
 mod warpgroup;
 
 pub use self::barrier::Barrier;
-pub use self::fragment::{Left, Right, Sums};
+pub use self::fragment::{Dot, Left, Right, Sums};
 pub use self::map::TensorMap;
 pub use self::meeting::{exchange, meet};
 pub use self::operand::{Corner, Matrices, Operand};

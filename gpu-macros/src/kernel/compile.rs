@@ -122,8 +122,8 @@ impl Request<'_> {
         } = launch;
         let (general, embedded) =
             (variants(general), embedded.iter().map(|bytes| proc_macro2::Literal::byte_string(bytes)));
-        let (name, entry, cluster, host) =
-            (self.name.unraw().to_string(), &interface.entry, interface.cluster.unwrap_or(1), code(host));
+        let (name, entry, cluster) = (self.name.unraw().to_string(), &interface.entry, interface.cluster.unwrap_or(1));
+        let host = (!self.options.simulated_on_cpu).then(|| code(host)).map(|host| quote!(host: Some(#host),));
         let parameters = self.parameters.iter().map(|parameter| parameter.name.unraw().to_string());
         let with_hidden = self.parameters.len() + 1;
         let block = block.map(|[x, y, z]| quote!(block: [#x, #y, #z], block_is_fixed: true,));
@@ -132,7 +132,7 @@ impl Request<'_> {
             entry: #entry,
             code: #general,
             embedded: &[#(#embedded),*],
-            host: Some(#host),
+            #host
             parameters: &[#(#parameters),*],
             overwrites: &[#(#overwrites),*],
             sites: &[#(#sites),*],

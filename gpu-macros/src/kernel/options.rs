@@ -10,6 +10,7 @@ pub(crate) struct Options {
     pub cluster: Option<Expr>,
     pub resident: Option<Expr>,
     pub fast_math: bool,
+    pub simulated_on_cpu: bool,
     /// The arguments listed for each generic parameter.
     pub instances: Vec<(Ident, Vec<GenericArgument>)>,
 }
@@ -43,6 +44,7 @@ impl Options {
         let value = || input.parse::<Token![=]>().and_then(|_| input.parse::<Expr>());
         match &*name.to_string() {
             "fast_math" => self.fast_math = true,
+            "simulated_on_cpu" => self.simulated_on_cpu = true,
             "resident" => self.resident = Some(value()?),
             "cluster" => self.cluster = Some(value()?),
             "block" => {
@@ -52,7 +54,8 @@ impl Options {
                 });
             }
             _ => {
-                let message = "a kernel's options are `block = N`, `cluster = N`, `resident = N`, `fast_math` and `for T in [..]`";
+                let message = "a kernel's options are `block = N`, `cluster = N`, `resident = N`, `fast_math`, \
+                    `simulated_on_cpu` and `for T in [..]`";
                 return Err(syn::Error::new(name.span(), message));
             }
         }

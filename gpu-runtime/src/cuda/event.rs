@@ -1,12 +1,16 @@
 //! The driver's events.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use cudarc::driver::sys::{self, CUevent_flags, CUresult};
 
 use super::{Gpu, Handle, Mark};
 use crate::Result;
 use crate::context::lock;
+
+/// The shortest sleep takes about half of this.
+const SPIN_TIME: Duration = Duration::from_micros(100);
+const LONGEST_SLEEP: Duration = Duration::from_millis(1);
 
 pub(crate) struct Event {
     gpu: &'static Gpu,
@@ -40,8 +44,16 @@ impl Event {
     }
 
     /// Waits for an event that was recorded at `mark`, after which no other lane has to.
+    ///
+    /// It sleeps between looks. The driver's own sleep needs an event that holds its stream up for 0.7 us.
     pub fn synchronize_at(&self, mark: Mark) -> Result<()> {
-        self.synchronize()?;
+        let start = Instant::now();
+        while !self.is_done()? {
+            match start.elapsed() {
+                waited if waited < SPIN_TIME => std::thread::yield_now(),
+                waited => std::thread::sleep((waited / 32).min(LONGEST_SLEEP)),
+            }
+        }
         lock(&self.gpu.lanes).all[mark.lane].note_completed(mark.position);
         Ok(())
     }

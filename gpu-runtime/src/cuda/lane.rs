@@ -55,7 +55,10 @@ pub(super) struct Signals {
     pub position: u64,
     /// The position of the last wait.
     pub waited: u64,
-    /// The work between the last two waits, which is the guess for the next.
+    /// The position of the last event.
+    pub recorded: u64,
+    /// The work between the last two waits, which is the guess for the next. It is 0 if an event ended that work, since
+    /// a signal would only delay the event.
     pub period: u64,
 }
 

@@ -115,12 +115,12 @@ impl Queue {
         lock(&self.gpu.lanes).all[self.lane].signals.period == 1
     }
 
-    /// Its waiter sleeps, where a wait for the whole queue spins.
     pub fn record(&self) -> Result<(Event, Mark)> {
-        let event = Event::new(self.gpu, sys::CUevent_flags::CU_EVENT_BLOCKING_SYNC)?;
-        let lanes = lock(&self.gpu.lanes);
+        let event = Event::new(self.gpu, sys::CUevent_flags::CU_EVENT_DEFAULT)?;
+        let lane = &mut lock(&self.gpu.lanes).all[self.lane];
         event.record(self.stream)?;
-        Ok((event, Mark { lane: self.lane, position: lanes.all[self.lane].submitted }))
+        lane.signals.recorded = lane.submitted;
+        Ok((event, Mark { lane: self.lane, position: lane.submitted }))
     }
 
     /// `mark` is where `event` was recorded.
@@ -137,7 +137,8 @@ impl Queue {
         let mut lanes = lock(&self.gpu.lanes);
         let Lane { submitted, completed, ref mut signals, .. } = lanes.all[self.lane];
         if submitted > signals.waited {
-            (signals.period, signals.waited) = (submitted - signals.waited, submitted);
+            let period = if signals.recorded == submitted { 0 } else { submitted - signals.waited };
+            (signals.period, signals.waited) = (period, submitted);
         }
         let signal = (signals.position == submitted).then_some(signals.count);
         drop(lanes);

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use gpu_compiler::dependent::{self, Trigger};
+use gpu_compiler::dependent::Outline;
 use gpu_compiler::fusion::{self, Facts, Group, Member};
 
 use super::step::{Callee, Effect, Operand, Pin, Slice, Step, Work};
@@ -19,8 +19,7 @@ pub(super) struct FusedKernel {
     pub code: fusion::Fused,
     pub members: Vec<&'static Kernel>,
     pub rules: Rules,
-    /// By trigger.
-    dependent_forms: [OnceLock<Option<String>>; 2],
+    outline: OnceLock<Option<Outline>>,
 }
 
 /// Remembers its answers, since large graphs repeat themselves.
@@ -166,10 +165,8 @@ fn read_member(kernel: &Kernel, operands: &[Operand], blocks: u32, sm: u32) -> R
 }
 
 impl FusedKernel {
-    pub fn dependent_form(&self, trigger: Trigger) -> Option<&str> {
-        self.dependent_forms[trigger as usize]
-            .get_or_init(|| dependent::dependent_form(&self.code.ptx, trigger))
-            .as_deref()
+    pub fn outline(&self) -> Option<&Outline> {
+        self.outline.get_or_init(|| Outline::new(&self.code.ptx)).as_ref()
     }
 
     fn new(steps: &[&Step], code: fusion::Fused) -> Self {
@@ -178,7 +175,7 @@ impl FusedKernel {
         let members: Vec<_> = steps.iter().filter_map(kernel).collect();
         let name = members.iter().map(|member| member.name).collect::<Vec<_>>().join(" + ");
         let rules = Rules { most_parameters: usize::MAX, ..members[members.len() - 1].rules };
-        Self { name, code, rules, members, dependent_forms: Default::default() }
+        Self { name, code, rules, members, outline: OnceLock::new() }
     }
 }
 

@@ -8,7 +8,7 @@ use super::output::{Epilogue, Output};
 use crate::nn::Real;
 
 /// A block computes `SIDE` by `SIDE` sums. While it multiplies one step of the depth, it fetches the next.
-#[kernel(block = 256, resident = 2)]
+#[kernel(block = 256, resident = 2, simulated_on_cpu)]
 pub fn multiply<T: Real, E: Epilogue<T>, const SIDE: usize>(
     job: Job,
     a: &[T],

@@ -8,7 +8,7 @@ use super::output::{Epilogue, Output, Staging};
 use crate::nn::Real;
 
 /// A block computes 128 rows by `64 * TILES` columns. The two of a cluster share the larger factor's tiles.
-#[kernel(block = 320, cluster = 2, resident = 1)]
+#[kernel(block = 320, cluster = 2, resident = 1, simulated_on_cpu)]
 pub fn multiply<T: Real + tensor::Operand, E: Epilogue<T>, const TILES: usize, const STAGES: usize>(
     job: Job,
     a: &[T],

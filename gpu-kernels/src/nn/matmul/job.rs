@@ -22,7 +22,16 @@ impl Job {
         }
         let [batches, rows, columns, depth, stretch, splits, down, across, parts] =
             [batches, rows, columns, depth, stretch, splits, down, across, parts].map(|size| size as u32);
-        Ok(Self { batches, rows, columns, depth, stretch, splits, down, across, parts, left, right })
+        let [of_matrix, of_band, last_band, by_splits] =
+            [down * across, across.saturating_mul(BAND), down % BAND, splits].map(Divisor::new);
+        let order = Order { of_matrix, of_band, full_bands: down / BAND, last_band, splits: by_splits };
+        Ok(Self { batches, rows, columns, depth, stretch, splits, parts, order, left, right })
+    }
+}
+
+impl Divisor {
+    fn new(value: u32) -> Self {
+        Self { value, reciprocal: u32::MAX / value.max(1) }
     }
 }
 
@@ -31,7 +40,7 @@ mod device {
     use gpu_runtime::prelude::*;
 
     /// Parts that run at the same time lie in a band of this height, so that they share factors in the L2 cache.
-    const BAND: u32 = 8;
+    pub const BAND: u32 = 8;
 
     #[derive(Clone, Copy, Debug, Pod, Zeroable)]
     #[bytemuck(crate = "gpu_runtime::bytemuck")]
@@ -44,12 +53,33 @@ mod device {
         /// The depth of each of the `splits`.
         pub stretch: u32,
         pub splits: u32,
-        /// The parts of one matrix in each direction, and all parts.
-        pub down: u32,
-        pub across: u32,
         pub parts: u32,
+        pub order: Order,
         pub left: Factor,
         pub right: Factor,
+    }
+
+    /// How parts are numbered.
+    #[derive(Clone, Copy, Debug, Pod, Zeroable)]
+    #[bytemuck(crate = "gpu_runtime::bytemuck")]
+    #[repr(C)]
+    pub struct Order {
+        /// The parts of one matrix, and of a band.
+        pub of_matrix: Divisor,
+        pub of_band: Divisor,
+        pub full_bands: u32,
+        /// The height of the band after those.
+        pub last_band: Divisor,
+        pub splits: Divisor,
+    }
+
+    /// A product starts with four divisions in a row, which a small one would feel.
+    #[derive(Clone, Copy, Debug, Pod, Zeroable)]
+    #[bytemuck(crate = "gpu_runtime::bytemuck")]
+    #[repr(C)]
+    pub struct Divisor {
+        pub value: u32,
+        pub reciprocal: u32,
     }
 
     /// How a factor lies in memory. Its lines are the left one's rows, and the right one's columns.
@@ -77,10 +107,14 @@ mod device {
 
     impl Job {
         pub fn part(&self, index: u32, [rows, columns]: [u32; 2]) -> Part {
-            let (layer, within) = divide(index, self.down * self.across);
-            let (batch, split) = divide(layer, self.splits);
-            let (band, within) = divide(within, BAND * self.across);
-            let (across, down) = divide(within, BAND.min(self.down - band * BAND));
+            let (layer, within) = self.order.of_matrix.divide(index);
+            let (batch, split) = self.order.splits.divide(layer);
+            let (band, within) = self.order.of_band.divide(within);
+            let (across, down) = if band < self.order.full_bands {
+                (within / BAND, within % BAND)
+            } else {
+                self.order.last_band.divide(within)
+            };
             let (row, first_depth) = ((band * BAND + down) * rows, split * self.stretch);
             Part {
                 batch,
@@ -122,7 +156,12 @@ mod device {
         }
     }
 
-    fn divide(dividend: u32, divisor: u32) -> (u32, u32) {
-        (dividend / divisor.max(1), dividend % divisor.max(1))
+    impl Divisor {
+        /// The quotient and the remainder. The estimate is at most 1 too small.
+        fn divide(self, dividend: u32) -> (u32, u32) {
+            let quotient = ((u64::from(dividend) * u64::from(self.reciprocal)) >> 32) as u32;
+            let rest = dividend - quotient * self.value;
+            if rest < self.value { (quotient, rest) } else { (quotient + 1, rest - self.value) }
+        }
     }
 }

@@ -7,7 +7,7 @@ use super::output::{Epilogue, Output, Staging};
 use crate::nn::Real;
 
 /// A block computes 128 by 128 sums, and each warp 64 by 32 of them. It copies one step of the depth ahead.
-#[kernel(block = 256, resident = 2)]
+#[kernel(block = 256, resident = 2, simulated_on_cpu)]
 pub fn multiply<T: Real + tensor::Operand, E: Epilogue<T>>(
     job: Job,
     a: &[T],

@@ -3,7 +3,10 @@
 //! A row of up to 131,072 columns is read once and waits in registers. Before `sm_90` that limit is 8,192.
 
 mod norm;
+mod operation;
+mod plan;
 mod softmax;
+mod staged;
 mod team;
 
 pub use norm::{layer_norm, rms_norm};

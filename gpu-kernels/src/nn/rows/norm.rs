@@ -4,7 +4,9 @@ use device::Norm;
 use gpu_runtime::Result;
 use gpu_runtime::prelude::*;
 
-use super::team::{BLOCK, CLUSTER, Plan, Rows, Team, WIDE_BLOCK};
+use super::plan::{Plan, Teams};
+use super::staged::run_staged;
+use super::team::{BLOCK, CLUSTER, Rows, Team, WIDE_BLOCK};
 use crate::nn::{Real, expect_len};
 
 /// `(row - mean) / sqrt(variance + epsilon) * gain + shift` for each row of `x`, which is as long as `gain`.
@@ -42,22 +44,22 @@ fn normalize<T: Real>(
     mut out: ViewMut<T>,
 ) -> Result<()> {
     expect_len(name, "out", out.len(), x.len())?;
-    let Plan { is_wide, stretches, is_staged, rows, shape } =
-        Plan::new::<T>(name, x.len(), gain.len(), launcher.capabilities().sm >= 90)?;
+    let Plan { teams, rows, shape } = Plan::new::<T>(name, x.len(), gain.len(), launcher.capabilities(), true)?;
     launcher.discard(&mut out)?;
     with_type!(T as U => {
-        let kernel = match (is_wide, stretches) {
-            _ if is_staged => normalize_odd_rows::<U>,
-            (false, false) => normalize_rows::<U, false>,
-            (false, true) => normalize_rows::<U, true>,
-            (true, false) => normalize_wide_rows::<U, false>,
-            (true, true) => normalize_wide_rows::<U, true>,
+        let kernel = match teams {
+            Teams::Alone => normalize_rows_alone::<U>,
+            Teams::Short => normalize_short_rows::<U>,
+            Teams::InBlock { stretches: false } => normalize_rows::<U, false>,
+            Teams::InBlock { stretches: true } => normalize_rows::<U, true>,
+            Teams::InCluster { stretches: false } => normalize_wide_rows::<U, false>,
+            Teams::InCluster { stretches: true } => normalize_wide_rows::<U, true>,
         };
         kernel(launcher.with_shape(shape), x.cast(), rows, gain.cast(), shift.cast(), epsilon, out.cast())
     })
 }
 
-#[kernel(block = BLOCK, resident = 4, for T in [f32, f16, bf16], for STRETCHES in [false, true])]
+#[kernel(block = BLOCK, resident = 3, simulated_on_cpu, for T in [f32, f16, bf16], for STRETCHES in [false, true])]
 fn normalize_rows<T: Real, const STRETCHES: bool>(
     x: &[T],
     rows: Rows,
@@ -66,16 +68,22 @@ fn normalize_rows<T: Real, const STRETCHES: bool>(
     epsilon: f32,
     out: &mut [T],
 ) {
-    Team::<STRETCHES>::new(rows).run(Norm::new(gain, shift, epsilon), x, out);
+    Team::new(rows).run(STRETCHES, Norm::new(gain, shift, epsilon), x, out);
 }
 
-#[kernel(block = BLOCK, resident = 4, for T in [f32, f16, bf16])]
-fn normalize_odd_rows<T: Real>(x: &[T], rows: Rows, gain: &[T], shift: &[T], epsilon: f32, out: &mut [T]) {
-    Team::<false>::new(rows).run_staged(Norm::new(gain, shift, epsilon), x, out);
+#[kernel(block = BLOCK, resident = 4, simulated_on_cpu, for T in [f32, f16, bf16])]
+fn normalize_short_rows<T: Real>(x: &[T], rows: Rows, gain: &[T], shift: &[T], epsilon: f32, out: &mut [T]) {
+    run_staged(Team::new(rows), Norm::new(gain, shift, epsilon), x, out);
+}
+
+#[kernel(block = 1, for T in [f32, f16, bf16])]
+fn normalize_rows_alone<T: Real>(x: &[T], rows: Rows, gain: &[T], shift: &[T], epsilon: f32, out: &mut [T]) {
+    Team::new(rows).run_singly(Norm::new(gain, shift, epsilon), x, out);
 }
 
 #[kernel(
-    block = WIDE_BLOCK, cluster = CLUSTER, resident = 2, for T in [f32, f16, bf16], for STRETCHES in [false, true]
+    block = WIDE_BLOCK, cluster = CLUSTER, resident = 2, simulated_on_cpu,
+    for T in [f32, f16, bf16], for STRETCHES in [false, true]
 )]
 fn normalize_wide_rows<T: Real, const STRETCHES: bool>(
     x: &[T],
@@ -85,7 +93,7 @@ fn normalize_wide_rows<T: Real, const STRETCHES: bool>(
     epsilon: f32,
     out: &mut [T],
 ) {
-    Team::<STRETCHES>::new(rows).run(Norm::new(gain, shift, epsilon), x, out);
+    Team::new(rows).run(STRETCHES, Norm::new(gain, shift, epsilon), x, out);
 }
 
 #[device]
@@ -93,7 +101,8 @@ mod device {
     use gpu_runtime::prelude::*;
 
     use crate::nn::Real;
-    use crate::nn::rows::team::{HELD, PACKET, RowOperation};
+    use crate::nn::rows::operation::{Columns, Loaded, Relative, RowOperation};
+    use crate::nn::rows::team::PACKET;
 
     /// Layer norm, or RMS norm if `shift` is empty.
     pub struct Norm<'a, T> {
@@ -126,18 +135,19 @@ mod device {
     impl<T: Real> RowOperation for Norm<'_, T> {
         type Summary = Moments;
 
-        fn padding(first: f32) -> f32 {
-            first
-        }
-
-        fn summarize(values: [f32; HELD], count: u32) -> Moments {
+        fn summarize<const N: usize>(Loaded { values, are_inside, count }: Loaded<N>) -> (Moments, Relative<N>) {
             // Distances from one of the values lose nothing to a large mean, as squares of the values would.
-            let (count, mut sum, mut squares) = (count as f32, 0.0, 0.0);
-            for distance in values.map(|value| value - values[0]) {
+            let (origin, count, mut sum, mut squares) = (values[0], count as f32, 0.0, 0.0);
+            #[unroll]
+            for i in 0..N {
+                let distance = if are_inside[i] { values[i] - origin } else { 0.0 };
                 (sum, squares) = (sum + distance, distance.mul_add(distance, squares));
             }
             let offset = sum * hardware::reciprocal(count.max(1.0));
-            Moments { count, mean: values[0] + offset, spread: offset.mul_add(-sum, squares) }
+            (
+                Moments { count, mean: origin + offset, spread: offset.mul_add(-sum, squares) },
+                Relative { origin: 0.0, values },
+            )
         }
 
         fn merge(first: Moments, second: Moments) -> Moments {
@@ -148,16 +158,16 @@ mod device {
         }
 
         fn is_aligned(&self) -> bool {
-            masked::is_whole::<PACKET, T>(self.gain) && masked::is_whole::<PACKET, T>(self.shift)
+            masked::lead::<PACKET, T>(self.gain, 0) | masked::lead::<PACKET, T>(self.shift, 0) == 0
         }
 
-        fn rewrite<const N: usize>(&self, of_row: Moments, packet: u32, values: [f32; N]) -> [f32; N] {
+        fn rewrite<const N: usize>(&self, of_row: Moments, columns: Columns<N>, held: Relative<N>) -> [f32; N] {
             let centre = if self.shift.is_empty() { 0.0 } else { of_row.mean };
             let (variance, offset) = (of_row.spread * hardware::reciprocal(of_row.count), of_row.mean - centre);
             let scale = hardware::reciprocal_sqrt(offset.mul_add(offset, variance) + self.epsilon);
-            let gain = masked::Packets::<T, N>::new(self.gain, 0, u32::MAX).get(packet);
-            let shift = masked::Packets::<T, N>::new(self.shift, 0, u32::MAX).get(packet);
-            std::array::from_fn(|i| ((values[i] - centre) * scale).mul_add(gain[i].widen(), shift[i].widen()))
+            let normalized = held.values.map(|value| (value - centre) * scale);
+            let (gain, shift) = (columns.of(self.gain), columns.of(self.shift));
+            std::array::from_fn(|i| normalized[i].mul_add(gain[i].widen(), shift[i].widen()))
         }
     }
 }

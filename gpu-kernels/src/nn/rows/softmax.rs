@@ -4,7 +4,9 @@ use device::{CrossEntropy, Softmax};
 use gpu_runtime::Result;
 use gpu_runtime::prelude::*;
 
-use super::team::{BLOCK, CLUSTER, Plan, Rows, Team, WIDE_BLOCK};
+use super::plan::{Plan, Teams};
+use super::staged::run_staged;
+use super::team::{BLOCK, CLUSTER, Rows, Team, WIDE_BLOCK};
 use crate::nn::{Real, count_rows, expect_len};
 
 /// The softmax of each row of `x`.
@@ -18,16 +20,16 @@ pub fn softmax<T: Real>(
 ) -> Result<()> {
     let (x, mut out) = (x.as_view(), out.as_view_mut());
     expect_len("softmax", "out", out.len(), x.len())?;
-    let Plan { is_wide, stretches, is_staged, rows, shape } =
-        Plan::new::<T>("softmax", x.len(), columns, launcher.capabilities().sm >= 90)?;
+    let Plan { teams, rows, shape } = Plan::new::<T>("softmax", x.len(), columns, launcher.capabilities(), true)?;
     launcher.discard(&mut out)?;
     with_type!(T as U => {
-        let kernel = match (is_wide, stretches) {
-            _ if is_staged => softmax_odd_rows::<U>,
-            (false, false) => softmax_rows::<U, false>,
-            (false, true) => softmax_rows::<U, true>,
-            (true, false) => softmax_wide_rows::<U, false>,
-            (true, true) => softmax_wide_rows::<U, true>,
+        let kernel = match teams {
+            Teams::Alone => softmax_rows_alone::<U>,
+            Teams::Short => softmax_short_rows::<U>,
+            Teams::InBlock { stretches: false } => softmax_rows::<U, false>,
+            Teams::InBlock { stretches: true } => softmax_rows::<U, true>,
+            Teams::InCluster { stretches: false } => softmax_wide_rows::<U, false>,
+            Teams::InCluster { stretches: true } => softmax_wide_rows::<U, true>,
         };
         kernel(launcher.with_shape(shape), x.cast(), rows, out.cast())
     })
@@ -49,41 +51,49 @@ pub fn cross_entropy<T: Real>(
     if !gradient.is_empty() {
         expect_len("cross_entropy", "gradient", gradient.len(), logits.len())?;
     }
-    let Plan { rows, shape, .. } = Plan::new::<T>("cross_entropy", logits.len(), classes, false)?;
+    let Plan { teams, rows, shape } =
+        Plan::new::<T>("cross_entropy", logits.len(), classes, launcher.capabilities(), false)?;
     launcher.discard(&mut losses)?;
     launcher.discard(&mut gradient)?;
     with_type!(T as U => {
-        cross_entropy_rows::<U>(launcher.with_shape(shape), logits.cast(), rows, labels, losses, gradient.cast())
+        let kernel = if teams == Teams::Alone { cross_entropy_alone::<U> } else { cross_entropy_rows::<U> };
+        kernel(launcher.with_shape(shape), logits.cast(), rows, labels, losses, gradient.cast())
     })
 }
 
-#[kernel(block = BLOCK, resident = 4, for T in [f32, f16, bf16], for STRETCHES in [false, true])]
+#[kernel(block = BLOCK, resident = 3, simulated_on_cpu, for T in [f32, f16, bf16], for STRETCHES in [false, true])]
 fn softmax_rows<T: Real, const STRETCHES: bool>(x: &[T], rows: Rows, out: &mut [T]) {
-    Team::<STRETCHES>::new(rows).run(Softmax, x, out);
+    Team::new(rows).run(STRETCHES, Softmax, x, out);
 }
 
-#[kernel(block = BLOCK, resident = 4, for T in [f32, f16, bf16])]
-fn softmax_odd_rows<T: Real>(x: &[T], rows: Rows, out: &mut [T]) {
-    Team::<false>::new(rows).run_staged(Softmax, x, out);
+#[kernel(block = BLOCK, resident = 4, simulated_on_cpu, for T in [f32, f16, bf16])]
+fn softmax_short_rows<T: Real>(x: &[T], rows: Rows, out: &mut [T]) {
+    run_staged(Team::new(rows), Softmax, x, out);
+}
+
+#[kernel(block = 1, for T in [f32, f16, bf16])]
+fn softmax_rows_alone<T: Real>(x: &[T], rows: Rows, out: &mut [T]) {
+    Team::new(rows).run_singly(Softmax, x, out);
 }
 
 #[kernel(
-    block = WIDE_BLOCK, cluster = CLUSTER, resident = 2, for T in [f32, f16, bf16], for STRETCHES in [false, true]
+    block = WIDE_BLOCK, cluster = CLUSTER, resident = 2, simulated_on_cpu,
+    for T in [f32, f16, bf16], for STRETCHES in [false, true]
 )]
 fn softmax_wide_rows<T: Real, const STRETCHES: bool>(x: &[T], rows: Rows, out: &mut [T]) {
-    Team::<STRETCHES>::new(rows).run(Softmax, x, out);
+    Team::new(rows).run(STRETCHES, Softmax, x, out);
 }
 
-#[kernel(block = BLOCK, resident = 3, for T in [f32, f16, bf16])]
+#[kernel(block = BLOCK, resident = 3, simulated_on_cpu, for T in [f32, f16, bf16])]
 fn cross_entropy_rows<T: Real>(logits: &[T], rows: Rows, labels: &[u32], losses: &mut [f32], gradient: &mut [T]) {
-    let (team, classes) = (Team::<true>::new(rows), rows[0]);
-    let label = labels.get(team.row).copied().unwrap_or(0);
-    let powers = team.run(CrossEntropy { label, weight: 1.0 / labels.len() as f32 }, logits, gradient);
-    if team.rank == 0 && team.row < labels.len() {
-        assert!(label < classes, "a label is not below the number of classes");
-        let chosen = logits[team.row * classes as usize + label as usize].widen();
-        losses[team.row] = powers.largest - chosen + powers.sum.ln();
-    }
+    let (team, operation) = CrossEntropy::of_team(rows, labels);
+    operation.store_loss(team, team.run(true, operation, logits, gradient), logits, rows[0], losses);
+}
+
+#[kernel(block = 1, for T in [f32, f16, bf16])]
+fn cross_entropy_alone<T: Real>(logits: &[T], rows: Rows, labels: &[u32], losses: &mut [f32], gradient: &mut [T]) {
+    let (team, operation) = CrossEntropy::of_team(rows, labels);
+    operation.store_loss(team, team.run_singly(operation, logits, gradient), logits, rows[0], losses);
 }
 
 #[device]
@@ -92,35 +102,51 @@ mod device {
 
     use gpu_runtime::prelude::*;
 
-    use crate::nn::rows::team::{HELD, RowOperation};
+    use crate::nn::Real;
+    use crate::nn::rows::operation::{Columns, Loaded, Relative, RowOperation};
+    use crate::nn::rows::team::{Rows, Team};
 
     /// The sum of `exp(x - largest)` over some values.
     #[derive(Clone, Copy)]
     #[repr(C)]
     pub struct Powers {
-        pub largest: f32,
-        pub sum: f32,
+        largest: f32,
+        sum: f32,
     }
 
     pub struct Softmax;
 
     /// Gives the gradient of one row's loss, times `weight`.
+    #[derive(Clone, Copy)]
     pub struct CrossEntropy {
-        pub label: u32,
-        pub weight: f32,
+        label: u32,
+        weight: f32,
+    }
+
+    impl CrossEntropy {
+        pub fn of_team(rows: Rows, labels: &[u32]) -> (Team, Self) {
+            let team = Team::new(rows);
+            (team, Self { label: labels.get(team.row).copied().unwrap_or(0), weight: 1.0 / labels.len() as f32 })
+        }
+
+        pub fn store_loss<T: Real>(self, team: Team, of_row: Powers, logits: &[T], classes: u32, losses: &mut [f32]) {
+            if team.rank == 0 && team.row < losses.len() {
+                assert!(self.label < classes, "a label is not below the number of classes");
+                let chosen = logits[team.row * classes as usize + self.label as usize].widen();
+                losses[team.row] = of_row.largest - chosen + of_row.sum.ln();
+            }
+        }
     }
 
     impl RowOperation for Softmax {
         type Summary = Powers;
 
-        fn padding(_: f32) -> f32 {
-            f32::NEG_INFINITY
-        }
-
-        fn summarize(values: [f32; HELD], _: u32) -> Powers {
+        fn summarize<const N: usize>(Loaded { values, are_inside, .. }: Loaded<N>) -> (Powers, Relative<N>) {
+            let values: [f32; N] = std::array::from_fn(|i| if are_inside[i] { values[i] } else { f32::NEG_INFINITY });
             // From a finite start, `-inf` minus the largest is never NaN.
             let largest = values.into_iter().fold(f32::MIN, f32::max);
-            Powers { largest, sum: values.into_iter().map(|x| power(x - largest)).sum() }
+            let values = values.map(|x| power(x - largest));
+            (Powers { largest, sum: values.into_iter().sum() }, Relative { origin: largest, values })
         }
 
         fn merge(first: Powers, second: Powers) -> Powers {
@@ -129,30 +155,26 @@ mod device {
             Powers { largest, sum }
         }
 
-        fn rewrite<const N: usize>(&self, of_row: Powers, _: u32, values: [f32; N]) -> [f32; N] {
-            let scale = hardware::reciprocal(of_row.sum);
-            values.map(|x| power(x - of_row.largest) * scale)
+        fn rewrite<const N: usize>(&self, of_row: Powers, _: Columns<N>, held: Relative<N>) -> [f32; N] {
+            let scale = power(held.origin - of_row.largest) * hardware::reciprocal(of_row.sum);
+            held.values.map(|power| power * scale)
         }
     }
 
     impl RowOperation for CrossEntropy {
         type Summary = Powers;
 
-        fn padding(first: f32) -> f32 {
-            Softmax::padding(first)
-        }
-
-        fn summarize(values: [f32; HELD], count: u32) -> Powers {
-            Softmax::summarize(values, count)
+        fn summarize<const N: usize>(loaded: Loaded<N>) -> (Powers, Relative<N>) {
+            Softmax::summarize(loaded)
         }
 
         fn merge(first: Powers, second: Powers) -> Powers {
             Softmax::merge(first, second)
         }
 
-        fn rewrite<const N: usize>(&self, of_row: Powers, packet: u32, values: [f32; N]) -> [f32; N] {
-            let shares = Softmax.rewrite(of_row, packet, values);
-            let target = |i: usize| if packet * N as u32 + i as u32 == self.label { 1.0 } else { 0.0 };
+        fn rewrite<const N: usize>(&self, of_row: Powers, columns: Columns<N>, held: Relative<N>) -> [f32; N] {
+            let shares = Softmax.rewrite(of_row, columns, held);
+            let target = |i: usize| if columns.first() + i as u32 == self.label { 1.0 } else { 0.0 };
             std::array::from_fn(|i| (shares[i] - target(i)) * self.weight)
         }
     }

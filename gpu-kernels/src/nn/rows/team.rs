@@ -1,221 +1,183 @@
 //! The threads that share a row: part of a warp, some warps, or some blocks of a cluster.
 
 pub(super) use device::*;
-use gpu_runtime::Result;
-use gpu_runtime::prelude::*;
 
-use crate::nn::{count_rows, refusal};
-
-/// Positions in a row are counted in 32 bits.
-const MOST_COLUMNS: usize = 1 << 31;
-
-/// How a launch deals out rows.
-pub(super) struct Plan {
-    /// Whether it is for a kernel with [`WIDE_BLOCK`] and [`CLUSTER`].
-    pub is_wide: bool,
-    /// Whether a row is more than its team holds.
-    pub stretches: bool,
-    /// Whether it is for [`Team::run_staged`].
-    pub is_staged: bool,
-    pub rows: Rows,
-    pub shape: Shape,
-}
-
-impl Plan {
-    /// For the `len` elements of the parameter `x` of `callee`.
-    pub fn new<T>(callee: &str, len: usize, columns: usize, has_clusters: bool) -> Result<Self> {
-        let count = count_rows(callee, "x", len, columns)?;
-        if columns > MOST_COLUMNS {
-            return Err(refusal(callee, "x", format!("has rows of more than {MOST_COLUMNS} columns")));
-        }
-        // Two neighbours fill a sector of memory, so even a short row gets both.
-        let wanted = columns.div_ceil(HELD).max(columns.div_ceil(PACKET).min(2)).next_power_of_two();
-        let is_wide = has_clusters && wanted > BLOCK;
-        let (block, cluster) = if is_wide { (WIDE_BLOCK, CLUSTER) } else { (BLOCK, 1) };
-        let team = wanted.min(block * cluster);
-        let shape = Shape::grid((count * team).div_ceil(block).next_multiple_of(cluster));
-        // Element by element, such a team would use half a sector of memory at a time, or less.
-        let is_staged = team > 1 && team * size_of::<T>() <= 16 && !columns.is_multiple_of(PACKET);
-        Ok(Self { is_wide, stretches: team < wanted, is_staged, rows: [columns as u32, team.ilog2()], shape })
-    }
-}
-
-#[device]
+#[gpu_runtime::device]
 mod device {
     use gpu_runtime::prelude::*;
 
     use crate::nn::Real;
+    use crate::nn::rows::operation::{Columns, Fit, Loaded, Relative, RowOperation};
 
     pub const BLOCK: usize = 256;
     pub const WIDE_BLOCK: usize = 512;
     pub const CLUSTER: usize = 8;
-    /// The elements that a thread keeps in registers.
-    pub const HELD: usize = 32;
-    /// The adjacent elements that it moves at once, where rows are aligned.
+    /// The adjacent elements that a thread moves at once.
     pub const PACKET: usize = 8;
+    /// The elements that it keeps in registers, if it moves packets and if it moves them one by one.
+    pub const HELD: usize = 32;
+    const FEW: usize = 8;
+    /// What it keeps of the up to 22 elements around a skewed row's packets, and the least team that so holds them all.
+    const EDGE: usize = 3;
+    pub const LEAST_SKEWED: usize = 8;
 
-    /// The columns of a row, and the base 2 logarithm of its team's size.
-    pub type Rows = [u32; 2];
+    /// The columns of a row, the base 2 logarithm of its team's size, about how many elements a block takes, and how
+    /// far ahead of those it prefetches.
+    pub type Rows = [u32; 4];
 
-    /// What is done to each row.
-    pub trait RowOperation {
-        /// Up to four `f32`, in `repr(C)`.
-        type Summary: Copy;
-
-        /// What stands in for the values past the row's end, given the thread's first.
-        fn padding(first: f32) -> f32;
-
-        /// Sums up the first `count` values. The others are padding.
-        fn summarize(values: [f32; HELD], count: u32) -> Self::Summary;
-
-        /// Only if `second` is of no values can `first` be so too.
-        fn merge(first: Self::Summary, second: Self::Summary) -> Self::Summary;
-
-        /// Whether the slices that `rewrite` reads are whole packets.
-        fn is_aligned(&self) -> bool {
-            true
-        }
-
-        /// The results for the row's packet with this index.
-        fn rewrite<const N: usize>(&self, of_row: Self::Summary, packet: u32, values: [f32; N]) -> [f32; N];
-    }
-
-    /// With `STRETCHES`, a row that it can't hold is taken in stretches, and all but the last are read a second time.
     #[derive(Clone, Copy)]
-    pub struct Team<const STRETCHES: bool> {
-        size: usize,
-        columns: u32,
+    pub struct Team {
+        pub size: usize,
+        pub columns: u32,
+        pub share: u32,
+        pub ahead: u32,
         /// The caller's place in it.
         pub rank: u32,
         pub row: usize,
     }
 
-    impl<const STRETCHES: bool> Team<STRETCHES> {
-        pub fn new([columns, logarithm]: Rows) -> Self {
-            let (me, size) = (block::position().x * block::size() + thread::index(), 1 << (logarithm % 16));
-            Self { size, columns, rank: (me & (size - 1)) as u32, row: me >> logarithm }
+    /// The packets of a row, which its team takes in stretches of `COUNT` elements a thread.
+    #[derive(Clone, Copy)]
+    struct Body<const N: usize, const COUNT: usize> {
+        /// The elements before them, if the row does not start or end with a packet.
+        skew: Option<u32>,
+        packets: u32,
+        /// Whether there can be several stretches. All but the last are then read a second time.
+        stretches: bool,
+    }
+
+    impl Team {
+        pub fn new([columns, logarithm, share, ahead]: Rows) -> Self {
+            let logarithm = if block::size() == 1 { 0 } else { logarithm % 16 };
+            let (me, size) = (block::position().x * block::size() + thread::index(), 1 << logarithm);
+            Self { size, columns, share, ahead, rank: (me & (size - 1)) as u32, row: me >> logarithm }
         }
 
         /// Rewrites its row of `x` into `out`, which may be empty, and gives the row's summary.
-        pub fn run<T: Real, O: RowOperation>(self, operation: O, x: &[T], out: &mut [T]) -> O::Summary {
-            let are_whole = masked::is_whole::<PACKET, T>(x) & masked::is_whole::<PACKET, T>(out);
-            if are_whole & self.columns.is_multiple_of(PACKET as u32) & operation.is_aligned() {
-                self.run_in::<PACKET, T, O>(operation, x, out)
+        pub fn run<T: Real, O: RowOperation>(
+            self,
+            stretches: bool,
+            operation: O,
+            x: &[T],
+            out: &mut [T],
+        ) -> O::Summary {
+            let lead = masked::lead::<PACKET, T>(x, 0);
+            let are_alike = (out.is_empty() | (lead == masked::lead::<PACKET, T>(out, 0))) & operation.is_aligned();
+            if are_alike & (lead == 0) & self.columns.is_multiple_of(PACKET as u32) {
+                let body = Body::<PACKET, HELD> { skew: None, packets: self.columns / PACKET as u32, stretches };
+                self.run_on(body, operation, x, out)
+            } else if are_alike & (self.size >= LEAST_SKEWED) {
+                let skew = masked::lead::<PACKET, T>(x, self.start()) as u32;
+                let packets = self.columns.saturating_sub(skew + PACKET as u32) / PACKET as u32;
+                self.run_on(Body::<PACKET, HELD> { skew: Some(skew), packets, stretches }, operation, x, out)
             } else {
-                self.run_in::<1, T, O>(operation, x, out)
+                self.run_singly(operation, x, out)
             }
         }
 
-        /// As `run`, for short rows that are not whole packets. A block's rows pass through shared memory together.
-        pub fn run_staged<T: Real, O: RowOperation>(self, operation: O, x: &[T], out: &mut [T]) {
-            let staged = &mut shared::<Staged<T>>().0;
-            let (rows, columns) = (BLOCK >> self.size.trailing_zeros(), self.columns as usize);
-            let (start, packets) = (block::position().x * rows * columns, rows * columns / PACKET);
-            let packet =
-                |turn: usize| (turn * BLOCK + thread::index(), start + (turn * BLOCK + thread::index()) * PACKET);
-            let count = |index: usize| if index < packets { PACKET } else { 0 };
-            let loaded: [[T; PACKET]; HELD / PACKET] =
-                std::array::from_fn(|turn| masked::load(x, packet(turn).1, count(packet(turn).0)));
-            for (turn, values) in loaded.into_iter().enumerate() {
-                wide::store(staged, packet(turn).0 * PACKET, values);
-            }
-            block::sync();
-            let first = (thread::index() >> self.size.trailing_zeros()) * columns;
-            let (values, _, of_row) = self.summarize::<1, T, O>(&masked::Packets::new(staged, first, self.columns));
-            let again = Self { rank: warp::shuffle_xor(self.rank, 0), ..self };
-            again.write(
-                &operation,
-                of_row,
-                0,
-                values,
-                &mut masked::PacketsMut::<T, 1>::new(staged, first, self.columns),
-            );
-            block::sync();
-            for (index, at) in (0..HELD / PACKET).map(packet) {
-                masked::store::<PACKET, T>(out, at, count(index), wide::load(staged, index * PACKET));
+        /// As `run`, element by element.
+        pub fn run_singly<T: Real, O: RowOperation>(self, operation: O, x: &[T], out: &mut [T]) -> O::Summary {
+            self.run_on(Body::<1, FEW> { skew: None, packets: self.columns, stretches: true }, operation, x, out)
+        }
+
+        /// A block loads, sums up and stores in turn. This keeps the memory busy all the while.
+        pub fn prefetch<T>(self, x: &[T]) {
+            if thread::index() == 0 {
+                let start = block::position().x * self.share as usize + self.ahead as usize;
+                masked::prefetch(x, start, self.share + PACKET as u32);
             }
         }
 
-        fn run_in<const N: usize, T: Real, O: RowOperation>(self, operation: O, x: &[T], out: &mut [T]) -> O::Summary {
-            let packets = self.columns / N as u32;
-            let x = masked::Packets::<T, N>::new(x, self.row * packets as usize, packets);
-            let mut out = masked::PacketsMut::<T, N>::new(out, self.row * packets as usize, packets);
-            let (mut values, mut first, of_row) = self.summarize::<N, T, O>(&x);
-            // To ptxas this is another rank, so it computes each place again. Keeping all would spill registers.
-            let again = Self { rank: if N == 1 { warp::shuffle_xor(self.rank, 0) } else { self.rank }, ..self };
+        fn run_on<const N: usize, const COUNT: usize, T: Real, O: RowOperation>(
+            self,
+            body: Body<N, COUNT>,
+            operation: O,
+            x: &[T],
+            out: &mut [T],
+        ) -> O::Summary {
+            let start = self.start() + body.skew.unwrap_or(0) as usize;
+            let (packets, stretch) =
+                (masked::Packets::<T, N>::at(x, start, body.packets), (self.size * COUNT / N) as u32);
+            let load = |first: u32| Self::load::<N, COUNT, T>(&packets, |held| first + self.place(held));
+            // The edges are counted as if they were adjacent.
+            let edge = |held: usize| match body.skew {
+                Some(skew) if self.place(held) >= skew => self.place(held) + body.packets * N as u32,
+                _ => self.place(held),
+            };
+            let columns = masked::Packets::<T, 1>::at(x, self.start(), self.columns);
+            let edges = body.skew.map(|_| Self::load::<1, EDGE, T>(&columns, edge));
+            let (loaded, mut first) = (load(0), 0);
+            if !body.stretches {
+                self.prefetch(x);
+            }
+
+            let (edges, (mut own, mut held)) = (edges.map(O::summarize), O::summarize(loaded));
+            if body.stretches {
+                // In groups of about the root of their number, the rounding errors of many merges stay small.
+                let group = stretch << (((body.packets >> stretch.trailing_zeros()) | 1).ilog2() / 2);
+                let mut earlier = None;
+                while first + stretch < body.packets {
+                    first += stretch;
+                    let latest = O::summarize(load(first));
+                    (earlier, own) = match first & (group - 1) {
+                        0 => (Some(earlier.map_or(own, |earlier| O::merge(earlier, own))), latest.0),
+                        _ => (earlier, O::merge(own, latest.0)),
+                    };
+                    held = latest.1;
+                }
+                own = earlier.map_or(own, |earlier| O::merge(earlier, own));
+            }
+            let of_row = self.reduce(edges.map_or(own, |edges| O::merge(own, edges.0)), O::merge);
+
+            if let Some((_, held)) = edges {
+                let mut out = masked::PacketsMut::<T, 1>::at(out, self.start(), self.columns);
+                write(&operation, of_row, held, |held| Columns { packet: edge(held), fit: Fit::Whole }, &mut out);
+            }
+            let mut out = masked::PacketsMut::<T, N>::at(out, start, body.packets);
             loop {
-                again.write(&operation, of_row, first, values, &mut out);
-                if !STRETCHES || first == 0 {
+                let columns = |held: usize| Columns {
+                    packet: first + self.place(held),
+                    fit: body.skew.map_or(Fit::Whole, Fit::Skewed),
+                };
+                write(&operation, of_row, held, columns, &mut out);
+                if !body.stretches || first == 0 {
                     return of_row;
                 }
-                first -= self.stretch::<N>();
-                values = self.load::<N, T, O>(&x, first);
+                first -= stretch;
+                held = O::summarize(load(first)).1;
             }
         }
 
-        /// The thread's values of the last stretch, the packet at which that starts, and the whole row's summary.
-        fn summarize<const N: usize, T: Real, O: RowOperation>(
-            self,
-            x: &masked::Packets<T, N>,
-        ) -> ([f32; HELD], u32, O::Summary) {
-            let (mut first, mut earlier) = (0, None);
-            loop {
-                let values = self.load::<N, T, O>(x, first);
-                let latest = O::summarize(values, self.count::<N>(first));
-                let own = earlier.map_or(latest, |earlier| O::merge(earlier, latest));
-                if !STRETCHES || first + self.stretch::<N>() >= self.columns / N as u32 {
-                    return (values, first, self.reduce(own, O::merge));
-                }
-                (first, earlier) = (first + self.stretch::<N>(), Some(own));
-            }
+        fn start(self) -> usize {
+            self.row * self.columns as usize
         }
 
-        fn write<const N: usize, T: Real, O: RowOperation>(
-            self,
-            operation: &O,
-            of_row: O::Summary,
-            first: u32,
-            values: [f32; HELD],
-            out: &mut masked::PacketsMut<T, N>,
-        ) {
+        /// Of one of the thread's packets, in a stretch.
+        pub fn place(self, held: usize) -> u32 {
+            self.rank + (held * self.size) as u32
+        }
+
+        /// The packets at the thread's `place`s.
+        fn load<const N: usize, const COUNT: usize, T: Real>(
+            from: &masked::Packets<T, N>,
+            place: impl Fn(usize) -> u32,
+        ) -> Loaded<COUNT> {
+            let (mut values, mut count) = ([0.0; COUNT], 0);
             #[unroll]
-            for held in 0..HELD / N {
-                let packet = self.packet(first, held);
-                let results = operation.rewrite::<N>(of_row, packet, std::array::from_fn(|i| values[held * N + i]));
-                out.set(packet, results.map(T::round_from));
-            }
-        }
-
-        /// The packets that the team holds.
-        fn stretch<const N: usize>(self) -> u32 {
-            (self.size * (HELD / N)) as u32
-        }
-
-        /// How many of the thread's values are inside the row.
-        fn count<const N: usize>(self, first: u32) -> u32 {
-            let ahead = (self.columns / N as u32 + self.size as u32 - 1).saturating_sub(first + self.rank);
-            (ahead >> self.size.trailing_zeros()).min((HELD / N) as u32) * N as u32
-        }
-
-        fn packet(self, first: u32, held: usize) -> u32 {
-            first + self.rank + held as u32 * self.size as u32
-        }
-
-        fn load<const N: usize, T: Real, O: RowOperation>(self, x: &masked::Packets<T, N>, first: u32) -> [f32; HELD] {
-            let mut values = [0.0; HELD];
-            #[unroll]
-            for held in 0..HELD / N {
-                for (i, value) in x.get(self.packet(first, held)).into_iter().enumerate() {
+            for held in 0..COUNT / N {
+                count = if from.has(place(held)) { (N * (held + 1)) as u32 } else { count };
+                for (i, value) in from.get(place(held)).into_iter().enumerate() {
                     values[held * N + i] = value.widen();
                 }
             }
-            std::array::from_fn(|i| {
-                if ((i / N * N) as u32) < self.count::<N>(first) { values[i] } else { O::padding(values[0]) }
-            })
+            Loaded { values, are_inside: std::array::from_fn(|i| from.has(place(i / N))), count }
         }
 
         /// The values of all its threads merged, in each of them.
-        fn reduce<S: Copy>(self, own: S, merge: impl Fn(S, S) -> S) -> S {
+        pub fn reduce<S: Copy>(self, own: S, merge: impl Fn(S, S) -> S) -> S {
+            if block::size() == 1 {
+                return own;
+            }
             let mut merged = among_lanes(self.size.min(warp::SIZE), own, &merge);
             if self.size > warp::SIZE {
                 let (of_warps, count) = (shared::<[S; warp::SIZE]>(), self.size.min(block::size()) / warp::SIZE);
@@ -236,8 +198,23 @@ mod device {
         }
     }
 
-    #[repr(C, align(16))]
-    struct Staged<T>([T; BLOCK * HELD]);
+    fn write<const N: usize, const COUNT: usize, T: Real, O: RowOperation>(
+        operation: &O,
+        of_row: O::Summary,
+        Relative { origin, values }: Relative<COUNT>,
+        columns: impl Fn(usize) -> Columns<N>,
+        out: &mut masked::PacketsMut<T, N>,
+    ) {
+        #[unroll]
+        for held in 0..COUNT / N {
+            // A team is more than half full, so only this test is likely to save work.
+            if held > 0 && 4 * held * N == 3 * COUNT && !out.has(columns(held).packet) {
+                break;
+            }
+            let part = Relative { origin, values: std::array::from_fn(|i| values[held * N + i]) };
+            out.set(columns(held).packet, operation.rewrite(of_row, columns(held), part).map(T::round_from));
+        }
+    }
 
     #[repr(C)]
     struct Padded<S>(S, [f32; 4]);

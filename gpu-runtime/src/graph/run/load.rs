@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
-use gpu_compiler::dependent::{self, Trigger};
+use gpu_compiler::dependent::{self, Outline, Slices, Trigger};
 
 use crate::context::{Context, lock};
 use crate::function::Function;
@@ -13,27 +13,43 @@ use crate::kernel::{Code, Kernel, Variant};
 use crate::program::Program;
 use crate::{JitOptions, Result, Source, dump, host};
 
-/// A fused kernel's PTX, its tag, and the trigger if a dependent form is wanted.
-type Key<'a> = (&'a str, u32, Option<Trigger>);
+/// A dependent form: its trigger, and the slices that it reads before its wait.
+type Form = (Trigger, Slices);
 
-/// Whether it can be started before its predecessor has ended. Hand-written code can't.
-pub(super) fn has_dependent_form(callee: &Callee) -> bool {
+/// A fused kernel's PTX, its tag, and the dependent form if one is wanted.
+type Key<'a> = (&'a str, u32, Option<Form>);
+
+/// Of the code that the device runs, if that can be started before its predecessor has ended. Hand-written code can't.
+pub(super) fn outline<'a>(context: &Context, callee: &'a Callee) -> Option<&'a Outline> {
+    static OUTLINES: LazyLock<Mutex<HashMap<usize, Option<&'static Outline>>>> = LazyLock::new(Mutex::default);
     match callee {
-        Callee::Described(kernel) => dependent_form(kernel, Trigger::AtExit).is_some(),
-        Callee::Fused(kernel) => kernel.dependent_form(Trigger::AtExit).is_some(),
-        Callee::Loaded(_) => false,
+        Callee::Described(kernel) => {
+            let variant = variant(context, kernel)?;
+            let make = || Some(&*Box::leak(Box::new(Outline::new(variant.ptx)?)));
+            *lock(&OUTLINES).entry(std::ptr::from_ref(variant).addr()).or_insert_with(make)
+        }
+        Callee::Fused(kernel) => kernel.outline(),
+        Callee::Loaded(_) => None,
     }
 }
 
-/// The function for each of `wanted`. One that is overlapped takes its dependent form, if it has one.
-pub(super) fn load(context: &'static Context, wanted: &[(&Callee, bool)]) -> Result<Vec<Arc<Function>>> {
-    let has_prefetches = wanted.iter().any(|&(callee, is_overlapped)| is_overlapped && prefetches(callee));
-    let trigger =
-        |is_overlapped: bool| is_overlapped.then_some(if has_prefetches { Trigger::AtStart } else { Trigger::AtExit });
+/// The function for each of `wanted`. One that is overlapped comes with its settled slices, and takes a dependent form
+/// if it has one.
+pub(super) fn load(context: &'static Context, wanted: &[(&Callee, Option<Slices>)]) -> Result<Vec<Arc<Function>>> {
+    let mut trigger = Trigger::AtExit;
+    let early_reads = Vec::from_iter(wanted.iter().map(|&(callee, settled)| {
+        let (settled, outline) = (settled?, outline(context, callee)?);
+        let early = outline.early_reads(settled);
+        if outline.prefetches() || !early.is_empty() {
+            trigger = Trigger::AtStart;
+        }
+        Some(early)
+    }));
+    let forms = || wanted.iter().zip(&early_reads).map(|(&(callee, _), early)| (callee, Some(trigger).zip(*early)));
     let mut distinct = HashMap::new();
-    for &(callee, is_overlapped) in wanted {
+    for (callee, form) in forms() {
         if let Callee::Fused(kernel) = callee {
-            distinct.insert(key(context, kernel, trigger(is_overlapped)), (&**kernel, OnceLock::new()));
+            distinct.insert(key(context, kernel, form), (&**kernel, OnceLock::new()));
         }
     }
     // Compiling these is most of a large graph's build.
@@ -43,55 +59,46 @@ pub(super) fn load(context: &'static Context, wanted: &[(&Callee, bool)]) -> Res
             loaded.get_or_init(|| load_fused(context, kernel, *key));
         }
     });
-    let function = |&(callee, is_overlapped): &(&Callee, bool)| match callee {
-        Callee::Described(kernel) => context
-            .function(trigger(is_overlapped).and_then(|trigger| dependent_form(kernel, trigger)).unwrap_or(kernel)),
-        Callee::Fused(kernel) => distinct[&key(context, kernel, trigger(is_overlapped))].1.wait().clone(),
+    let function = |(callee, form): (&Callee, Option<Form>)| match callee {
+        Callee::Described(kernel) => {
+            let dependent = form.and_then(|form| {
+                Some(dependent_form(kernel, variant(context, kernel)?, outline(context, callee)?, form))
+            });
+            context.function(dependent.unwrap_or(kernel))
+        }
+        Callee::Fused(kernel) => distinct[&key(context, kernel, form)].1.wait().clone(),
         Callee::Loaded(function) => Ok(function.clone()),
     };
-    wanted.iter().map(function).collect()
+    forms().map(function).collect()
 }
 
-/// A wrong guess costs only time.
-fn prefetches(callee: &Callee) -> bool {
-    let has_prefetch = |ptx: &str| ptx.contains("prefetch.");
-    match callee {
-        Callee::Described(Kernel { code: Code::Variants(variants), .. }) => {
-            variants.iter().any(|it| has_prefetch(it.ptx))
-        }
-        Callee::Fused(kernel) => has_prefetch(&kernel.code.ptx),
-        _ => false,
-    }
+fn variant(context: &Context, kernel: &'static Kernel) -> Option<&'static Variant> {
+    let Code::Variants(variants) = kernel.code else { return None };
+    Variant::best(variants, context.sm())
 }
 
-fn key<'a>(context: &Context, kernel: &'a FusedKernel, trigger: Option<Trigger>) -> Key<'a> {
-    (&kernel.code.ptx, context.tag(&kernel.members), trigger)
+fn key<'a>(context: &Context, kernel: &'a FusedKernel, form: Option<Form>) -> Key<'a> {
+    (&kernel.code.ptx, context.tag(&kernel.members), form)
 }
 
-fn load_fused(context: &'static Context, kernel: &FusedKernel, (ptx, tag, trigger): Key<'_>) -> Result<Arc<Function>> {
+fn load_fused(context: &'static Context, kernel: &FusedKernel, (ptx, tag, form): Key<'_>) -> Result<Arc<Function>> {
     let (entry, rules) = (&kernel.code.entry, kernel.rules);
-    let sources = [Source::Ptx(trigger.and_then(|trigger| kernel.dependent_form(trigger)).unwrap_or(ptx))];
+    let dependent = form.and_then(|(trigger, early)| Some(kernel.outline()?.form(ptx, trigger, early)));
+    let sources = [Source::Ptx(dependent.as_deref().unwrap_or(ptx))];
     dump::write_sources_if_asked(entry, &sources)?;
     let (body, capacity) = Program::compile(context, &sources, JitOptions::default())?.entry(entry, &rules)?;
     Ok(Arc::new(Function { name: kernel.name.clone(), parameters: &[], overwrites: &[], tag, rules, capacity, body }))
 }
 
-/// Each kernel's is made once, and kept as the kernel is.
-fn dependent_form(kernel: &'static Kernel, trigger: Trigger) -> Option<&'static Kernel> {
-    type Forms = HashMap<(usize, Trigger), Option<&'static Kernel>>;
+/// Each is made once, and kept as the kernel is.
+fn dependent_form(kernel: &'static Kernel, variant: &Variant, outline: &Outline, form: Form) -> &'static Kernel {
+    type Forms = HashMap<(usize, usize, Form), &'static Kernel>;
     static FORMS: LazyLock<Mutex<Forms>> = LazyLock::new(Mutex::default);
-    let Code::Variants(variants) = kernel.code else { return None };
-    *lock(&FORMS).entry((std::ptr::from_ref(kernel).addr(), trigger)).or_insert_with(|| {
-        let texts = variants
-            .iter()
-            .map(|variant| dependent::dependent_form(variant.ptx, trigger))
-            .collect::<Option<Vec<_>>>()?;
-        let variant = |(old, ptx): (&Variant, String)| Variant {
-            sm: old.sm.max(dependent::SM),
-            exact: old.exact,
-            ptx: ptx.leak(),
-        };
-        let code = Code::Variants(variants.iter().zip(texts).map(variant).collect::<Vec<_>>().leak());
-        Some(Box::leak(Box::new(Kernel { code, host: None, ..*kernel })))
-    })
+    lock(&FORMS).entry((std::ptr::from_ref(kernel).addr(), std::ptr::from_ref(variant).addr(), form)).or_insert_with(
+        || {
+            let ptx = outline.form(variant.ptx, form.0, form.1).leak();
+            let only = Variant { sm: variant.sm.max(dependent::SM), exact: variant.exact, ptx };
+            Box::leak(Box::new(Kernel { code: Code::Variants(vec![only].leak()), host: None, ..*kernel }))
+        },
+    )
 }

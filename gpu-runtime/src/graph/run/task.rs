@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use gpu_compiler::dependent::Slices;
+
 use super::batch::{self, Batch};
 use super::bind::{self, Binding, Use};
 use super::control;
@@ -79,12 +81,8 @@ pub(super) fn lower(
     bindings: &mut [Binding],
 ) -> Result<(Tasks, Option<Arc<Allocation>>)> {
     let overlaps = overlaps(stream, recording, plan, batches)?;
-    let mut is_overlapped = overlaps.clone();
-    (0..overlaps.len())
-        .filter(|&index| overlaps[index])
-        .for_each(|index| is_overlapped[plan.slots[index].after[0]] = true);
-    let launches = plan.steps.iter().zip(is_overlapped).filter_map(|(step, is_overlapped)| match &step.work {
-        Work::Launch(callee, _) => Some((callee, is_overlapped)),
+    let launches = plan.steps.iter().zip(settled(plan, &overlaps)).filter_map(|(step, settled)| match &step.work {
+        Work::Launch(callee, _) => Some((callee, settled)),
         _ => None,
     });
     let mut functions = load::load(stream.context(), &launches.collect::<Vec<_>>())?.into_iter();
@@ -145,11 +143,29 @@ fn overlaps(stream: &Stream, recording: &Recording, plan: &Plan, batches: &[Batc
             allows(step)
                 && allows(&plan.steps[earlier])
                 && batch::containing(batches, earlier) == batch::containing(batches, index)
-                && load::has_dependent_form(callee)
+                && load::outline(stream.context(), callee).is_some()
         }
         _ => false,
     };
     Ok(plan.steps.iter().enumerate().map(overlaps).collect())
+}
+
+/// For each step that overlaps its predecessor or its successor, the slices that it may read before it waits.
+///
+/// Those are of pins that no earlier step writes. A later step writes only after this one has ended, and runs of a graph
+/// or turns of a loop do not overlap.
+fn settled(plan: &Plan, overlaps: &[bool]) -> Vec<Option<Slices>> {
+    let (mut all, mut is_written) = (vec![None; plan.steps.len()], vec![false; plan.pins.len()]);
+    for (index, step) in plan.steps.iter().enumerate() {
+        if overlaps[index] {
+            let is_settled =
+                |&at: &usize| step.operands[at].as_slice().is_some_and(|it| it.bytes.is_empty() || !is_written[it.pin]);
+            all[index] = Some((0..step.operands.len()).filter(is_settled).fold(Slices::default(), Slices::with));
+            all[plan.slots[index].after[0]].get_or_insert_default();
+        }
+        step.written().for_each(|slice| is_written[slice.pin] = true);
+    }
+    all
 }
 
 /// `address` is told a pin, an offset in it, and the offset of the parameter.
