@@ -131,7 +131,7 @@ fn by_warps() {
 fn by_warpgroups() {
     check_method::<Bf16>(Method::Groups64, &[Case::new([72, 120, 72], [true, false])]);
     check_method::<Tf32>(Method::Groups64, &[Case::new([70, 75, 20], [false, false])]);
-    check_method::<F16>(Method::Groups64, &[BATCHED]);
+    check_method::<F16>(Method::Groups64, &[BATCHED, Case::new([300, 40, 40], [false, true])]);
 }
 
 #[test]

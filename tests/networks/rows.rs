@@ -7,7 +7,7 @@ use gpu_kernels::nn::rows::*;
 use crate::support::*;
 
 /// Rows, columns, and how far the views are from aligned.
-const SHAPES: [(usize, usize, usize); 22] = [
+const SHAPES: [(usize, usize, usize); 36] = [
     (300, 7, 1),
     (140, 33, 0),
     (67, 100, 0),
@@ -30,6 +30,20 @@ const SHAPES: [(usize, usize, usize); 22] = [
     (3, 20_000, 0),
     (1, 131_080, 0),
     (1, 131_075, 0),
+    (2, 262_403, 0),
+    (1, 262_404, 0),
+    (300, 4, 0),
+    (300, 8, 1),
+    (300, 12, 0),
+    (300, 16, 0),
+    (300, 17, 0),
+    (300, 28, 0),
+    (140, 36, 0),
+    (19, 260, 0),
+    (19, 271, 0),
+    (19, 273, 0),
+    (9, 300, 0),
+    (3, 8207, 0),
 ];
 
 for_each_type!(softmax_at_any_shape, norms_at_any_shape, cross_entropy_and_its_gradient, edge_values);
@@ -115,6 +129,18 @@ fn edge_values<T: Real>(device: &Device) -> Result<()> {
     layer_norm(device, &large, &ones, &ones, 1e-5, &mut out)?;
     out.assert_close(&ones.exact, 0.0, "a constant row");
     Ok(())
+}
+
+#[test]
+fn a_thread_takes_several_of_very_many_short_rows() {
+    on_each_device(|device| {
+        let (rows, columns) = (280_001, 3);
+        let x = Data::<f16>::random(device, rows * columns, 0, -4.0..4.0);
+        let mut out = Data::poisoned(device, rows * columns, 0);
+        softmax(device, &x, columns, &mut out)?;
+        out.assert_close(&by_rows(&x, columns, softmax_of), 0.0, columns);
+        Ok(())
+    });
 }
 
 #[test]

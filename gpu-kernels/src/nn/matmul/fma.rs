@@ -8,7 +8,7 @@ use super::output::{Epilogue, Output};
 use crate::nn::Real;
 
 /// A block computes `SIDE` by `SIDE` sums. While it multiplies one step of the depth, it fetches the next.
-#[kernel(block = 256, resident = 2, simulated_on_cpu)]
+#[kernel(block = 256, resident = if SIDE == 64 { 3 } else { 2 }, simulated_on_cpu)]
 pub fn multiply<T: Real, E: Epilogue<T>, const SIDE: usize>(
     job: Job,
     a: &[T],
@@ -22,7 +22,8 @@ pub fn multiply<T: Real, E: Epilogue<T>, const SIDE: usize>(
     let left = Feed::<T, SIDE>::new(a, job.left, [job.rows, job.depth], part, part.row);
     let right = Feed::<T, SIDE>::new(b, job.right, [job.columns, job.depth], part, part.column);
 
-    let mut sums = [[0.0; 8]; 8];
+    let [row, column] = seat.position(0, 0);
+    let (is_idle, mut sums) = ((part.row + row >= job.rows) | (part.column + column >= job.columns), [[0.0; 8]; 8]);
     let mut fetched = [left.fetch(0), right.fetch(0)];
     for step in 0..part.depth.div_ceil(Panels::<SIDE>::DEPTH as u32) {
         let first_panel = step as usize % 2 * 2;
@@ -30,7 +31,8 @@ pub fn multiply<T: Real, E: Epilogue<T>, const SIDE: usize>(
         right.stash(fetched[1], panels, first_panel + 1);
         block::sync();
         fetched = [left.fetch(step + 1), right.fetch(step + 1)];
-        seat.add_products(panels, first_panel, &mut sums);
+        let depth = if is_idle { 0 } else { part.depth - step * Panels::<SIDE>::DEPTH as u32 };
+        seat.add_products(panels, first_panel, depth, &mut sums);
     }
 
     let mut output = Output { job, extra, partials, out };
@@ -62,14 +64,16 @@ mod device {
 
     /// Both factors for two steps. A panel has a padded row of `SIDE` lines for each unit of depth.
     #[repr(C)]
-    pub struct Panels<const SIDE: usize>([Quad; 2560]);
+    pub struct Panels<const SIDE: usize>([Quad; 2688]);
 
     impl<const SIDE: usize> Panels<SIDE> {
         /// Of a step, in which each thread fetches two quads of each factor.
         pub const DEPTH: usize = 2048 / SIDE;
 
+        /// The gap after every eight rows gives each lane its own bank, when a warp writes across them.
         fn index(panel: usize, depth: usize, quad: usize) -> usize {
-            (panel * Self::DEPTH + depth) * (SIDE / 4 + 1) + quad
+            let row = |depth: usize| depth * (SIDE / 4 + 1) + depth / 8 * 2;
+            panel * row(Self::DEPTH) + row(depth) + quad
         }
     }
 
@@ -81,41 +85,47 @@ mod device {
         stride: u32,
         lines: u32,
         depth: u32,
-        /// The same as aligned quads, and the steps that can take them as they are.
+        /// The same as quads, if they `are_aligned`.
         quads: masked::Packets<'a, T, 4>,
-        plain_steps: u32,
+        are_aligned: bool,
     }
 
     impl<'a, T: Real, const SIDE: usize> Feed<'a, T, SIDE> {
         pub fn new(all: &'a [T], factor: Factor, [lines, depth]: [u32; 2], part: Part, first_line: u32) -> Self {
             let (start, stride) = (factor.line(part, [lines, depth], first_line).0, factor.stride);
             let elements = all.get(start..).unwrap_or(&all[..0]);
-            let is_plain = masked::is_whole::<4, T>(elements) & stride.is_multiple_of(4) & (elements.len() < 1 << 33);
+            let are_aligned =
+                masked::is_whole::<4, T>(elements) & stride.is_multiple_of(4) & (elements.len() < 1 << 33);
             Self {
                 elements,
                 along_depth: factor.along_depth == 1,
                 stride,
                 lines: lines.saturating_sub(first_line),
                 depth: part.depth,
-                quads: masked::Packets::new(if is_plain { elements } else { &all[..0] }, 0, u32::MAX),
-                plain_steps: if is_plain { part.depth / Panels::<SIDE>::DEPTH as u32 } else { 0 },
+                quads: masked::Packets::new(if are_aligned { elements } else { &all[..0] }, 0, u32::MAX),
+                are_aligned,
             }
         }
 
-        /// Depth past the end must be zeros. Lines past it may be anything, since their sums are never stored.
+        /// What lies past the lines or the depth is zeros.
         pub fn fetch(&self, step: u32) -> [[T; 4]; 2] {
             let stored = |quad: usize| {
                 let (line, k) = Self::place(self.along_depth, quad);
                 let (line, k) = (line as u32, step * Panels::<SIDE>::DEPTH as u32 + k as u32);
-                if self.along_depth { (line, k) } else { (k, line) }
+                let is_inside = (line < self.lines) & (k < self.depth);
+                if self.along_depth { (line, k, is_inside) } else { (k, line, is_inside) }
             };
-            if step < self.plain_steps {
-                return [0, 1].map(stored).map(|(row, column)| self.quads.get(row * (self.stride / 4) + column / 4));
+            if self.are_aligned {
+                return [0, 1].map(stored).map(|(row, column, is_inside)| {
+                    self.quads.get(if is_inside { row * (self.stride / 4) + column / 4 } else { u32::MAX })
+                });
             }
-            let (rows, columns) = if self.along_depth { (self.lines, self.depth) } else { (self.depth, self.lines) };
-            [0, 1].map(stored).map(|(row, column)| {
-                let count = if row < rows { columns.saturating_sub(column) } else { 0 };
-                masked::load(self.elements, row as usize * self.stride as usize + column as usize, count as usize)
+            [0, 1].map(stored).map(|(row, column, is_inside)| {
+                let count =
+                    if is_inside { (if self.along_depth { self.depth } else { self.lines }) - column } else { 0 };
+                let start = row as usize * self.stride as usize + column as usize;
+                let from = masked::Packets::<T, 1>::at(self.elements, start, count);
+                std::array::from_fn(|i| from.get(i as u32)[0])
             })
         }
 
@@ -162,17 +172,22 @@ mod device {
             if Self::SLICES > 1 {
                 return Self { down: me / 4 % 4, across: me % 4, slice: me / 16 };
             }
-            // A warp that is 4 seats by 8 reads the fewest different quads.
-            Self { down: me / 64 * 4 + me / 8 % 4, across: me / 32 % 2 * 8 + me % 8, slice: 0 }
+            // A warp is 4 seats by 8. Shared memory serves it twice as fast if each four lanes are 2 by 2.
+            Self { down: me / 64 * 4 + me / 16 % 2 * 2 + me % 2, across: me / 32 % 2 * 8 + me / 2 % 8, slice: 0 }
         }
 
         pub fn position(self, row: usize, column: usize) -> [u32; 2] {
             [(row / 4 * 64 + self.down * 4 + row % 4) as u32, (column / 4 * 64 + self.across * 4 + column % 4) as u32]
         }
 
-        pub fn add_products(self, panels: &Panels<SIDE>, first_panel: usize, sums: &mut [[f32; 8]; 8]) {
+        /// Adds at least the first `depth` units of a step.
+        pub fn add_products(self, panels: &Panels<SIDE>, first_panel: usize, depth: u32, sums: &mut [[f32; 8]; 8]) {
             #[unroll]
             for turn in 0..Panels::<SIDE>::DEPTH / Self::SLICES {
+                // Only the middle size takes the narrow and shallow products for which this test pays.
+                if SIDE == 64 && turn % 8 == 0 && depth <= turn as u32 {
+                    break;
+                }
                 let k = turn * Self::SLICES + self.slice;
                 let read = |panel: usize, seat: usize| {
                     let first = Panels::<SIDE>::index(panel, k, seat);

@@ -95,10 +95,10 @@ mod device {
                 // SAFETY: after the wait, both blocks have done with the stage.
                 unsafe {
                     self.emptied[stage].wait(lap.wrapping_sub(1));
-                    match (is_left, TILES) {
-                        (true, 1) => map.load_for_cluster(&mut self.lefts[stage], left, &self.filled[stage]),
-                        (true, _) => map.load(&mut self.lefts[stage], left, &self.filled[stage]),
-                        (false, 1) => map.load(&mut self.rights[stage], right, &self.filled[stage]),
+                    match (is_left, are_side_by_side::<TILES>(job)) {
+                        (true, true) => map.load_for_cluster(&mut self.lefts[stage], left, &self.filled[stage]),
+                        (true, false) => map.load(&mut self.lefts[stage], left, &self.filled[stage]),
+                        (false, _) if TILES == 1 => map.load(&mut self.rights[stage], right, &self.filled[stage]),
                         (false, _) => map.load_for_cluster(&mut self.rights[stage], right, &self.filled[stage]),
                     }
                 }
@@ -147,15 +147,22 @@ mod device {
         }
     }
 
+    /// Whether a cluster's blocks take the same rows, or else the same columns.
+    fn are_side_by_side<const TILES: usize>(job: Job) -> bool {
+        TILES == 1 && job.columns > 64
+    }
+
     /// Calls `work` with the block's half of each of its cluster's parts.
     pub fn for_each_part<const TILES: usize>(job: Job, mut work: impl FnMut(Part)) {
         let (mut index, rank) = (cluster::index() as u32, cluster::rank() as u32);
         while index < job.parts {
-            let part = job.part(index, if TILES == 1 { [128, 128] } else { [256, 64 * TILES as u32] });
-            work(match TILES {
-                1 => Part { column: part.column + 64 * rank, ..part },
-                _ => Part { row: part.row + 128 * rank, ..part },
-            });
+            let ([down, across], size) = if are_side_by_side::<TILES>(job) {
+                ([0, 64], [128, 128])
+            } else {
+                ([128, 0], [256, 64 * TILES as u32])
+            };
+            let part = job.part(index, size);
+            work(Part { row: part.row + down * rank, column: part.column + across * rank, ..part });
             index += (block::count() / 2) as u32;
         }
     }

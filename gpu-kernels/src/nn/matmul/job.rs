@@ -13,7 +13,7 @@ impl Job {
         left: Factor,
         right: Factor,
     ) -> Result<Self> {
-        let ([part_rows, part_columns], stretch) = (plan.method.part(), plan.stretch(depth));
+        let ([part_rows, part_columns], stretch) = (plan.method.part(columns), plan.stretch(depth));
         let (down, across, splits) =
             (rows.div_ceil(part_rows), columns.div_ceil(part_columns), depth.div_ceil(stretch).max(1));
         let parts = (batches * down * across).saturating_mul(splits);

@@ -49,9 +49,14 @@ impl Plan {
         plans.min_by_key(cycles).expect("a method suits every device")
     }
 
-    /// The depth of a stretch, a multiple of every kernel's step.
+    /// The depth of a stretch, a multiple of the kernel's step.
     pub(super) fn stretch(self, depth: usize) -> usize {
-        depth.div_ceil(self.splits.max(1)).div_ceil(128).max(1).saturating_mul(128)
+        let step = match self.method {
+            Method::Fma16 => 128,
+            Method::Fma64 | Method::Fma128 => 32,
+            _ => 64,
+        };
+        depth.div_ceil(self.splits.max(1)).div_ceil(step).max(1).saturating_mul(step)
     }
 
     fn cycles(self, device: Capabilities, element_bytes: usize, [batches, rows, columns, depth]: [usize; 4]) -> f64 {
@@ -66,7 +71,7 @@ impl Plan {
             Method::Groups192 => (6.6 * element_bytes as f64, 2600.0),
             Method::Groups256 => (8.0 * element_bytes as f64, 3000.0),
         };
-        let ([down, across], stretch) = (self.method.part(), self.stretch(depth));
+        let ([down, across], stretch) = (self.method.part(columns), self.stretch(depth));
         let splits = depth.div_ceil(stretch).max(1) as f64;
         let parts = batches as f64 * rows.div_ceil(down) as f64 * columns.div_ceil(across) as f64 * splits;
         let waves = (parts * self.method.cluster() as f64 / device.multiprocessors as f64).ceil();
@@ -81,12 +86,13 @@ impl Method {
         self == Self::Warps || self.uses_warpgroups()
     }
 
-    /// The rows and columns that a block computes, or a cluster.
-    pub(super) fn part(self) -> [usize; 2] {
+    /// The rows and columns that a block computes, or a cluster, of a product of so many `columns`.
+    pub(super) fn part(self, columns: usize) -> [usize; 2] {
         match self {
             Self::Plain => [4, 8],
             Self::Fma16 => [16, 16],
             Self::Fma64 => [64, 64],
+            Self::Groups64 if columns <= 64 => [256, 64],
             Self::Fma128 | Self::Warps | Self::Groups64 => [128, 128],
             Self::Groups192 => [256, 192],
             Self::Groups256 => [256, 256],

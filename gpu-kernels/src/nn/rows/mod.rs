@@ -4,6 +4,7 @@
 
 mod norm;
 mod operation;
+mod pieces;
 mod plan;
 mod softmax;
 mod staged;

@@ -4,9 +4,10 @@ use device::Norm;
 use gpu_runtime::Result;
 use gpu_runtime::prelude::*;
 
-use super::plan::{Plan, Teams};
+use super::pieces::{Pieces, launch_twice, run_in_pieces};
+use super::plan::{Choice, Plan, Teams};
 use super::staged::run_staged;
-use super::team::{BLOCK, CLUSTER, Rows, Team, WIDE_BLOCK};
+use super::team::{BLOCK, CLUSTER, Rows, Team, WIDE_BLOCK, Words};
 use crate::nn::{Real, expect_len};
 
 /// `(row - mean) / sqrt(variance + epsilon) * gain + shift` for each row of `x`, which is as long as `gain`.
@@ -44,7 +45,7 @@ fn normalize<T: Real>(
     mut out: ViewMut<T>,
 ) -> Result<()> {
     expect_len(name, "out", out.len(), x.len())?;
-    let Plan { teams, rows, shape } = Plan::new::<T>(name, x.len(), gain.len(), launcher.capabilities(), true)?;
+    let Plan { teams, rows, shape } = Plan::new::<T>(name, x.len(), gain.len(), launcher.capabilities(), Choice::All)?;
     launcher.discard(&mut out)?;
     with_type!(T as U => {
         let kernel = match teams {
@@ -54,6 +55,12 @@ fn normalize<T: Real>(
             Teams::InBlock { stretches: true } => normalize_rows::<U, true>,
             Teams::InCluster { stretches: false } => normalize_wide_rows::<U, false>,
             Teams::InCluster { stretches: true } => normalize_wide_rows::<U, true>,
+            Teams::InPieces => {
+                let (shaped, x, gain, shift) = (launcher.with_shape(shape), x.cast(), gain.cast(), shift.cast());
+                return launch_twice(launcher, rows, out.cast(), |arrivals, summaries, out| {
+                    normalize_pieces::<U>(shaped, x, rows, gain, shift, epsilon, arrivals, summaries, out)
+                });
+            }
         };
         kernel(launcher.with_shape(shape), x.cast(), rows, gain.cast(), shift.cast(), epsilon, out.cast())
     })
@@ -94,6 +101,20 @@ fn normalize_wide_rows<T: Real, const STRETCHES: bool>(
     out: &mut [T],
 ) {
     Team::new(rows).run(STRETCHES, Norm::new(gain, shift, epsilon), x, out);
+}
+
+#[kernel(block = BLOCK, resident = 3, simulated_on_cpu, for T in [f32, f16, bf16])]
+fn normalize_pieces<T: Real>(
+    x: &[T],
+    rows: Rows,
+    gain: &[T],
+    shift: &[T],
+    epsilon: f32,
+    arrivals: &[Atomic<u64>],
+    summaries: &mut [Words],
+    out: &mut [T],
+) {
+    run_in_pieces(rows, Pieces { arrivals, summaries }, Norm::new(gain, shift, epsilon), x, out);
 }
 
 #[device]

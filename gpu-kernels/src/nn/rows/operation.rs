@@ -25,6 +25,11 @@ mod device {
             true
         }
 
+        /// Whether more than the summary is wanted.
+        fn rewrites(&self) -> bool {
+            true
+        }
+
         /// The results for some adjacent values.
         fn rewrite<const N: usize>(&self, of_row: Self::Summary, columns: Columns<N>, held: Relative<N>) -> [f32; N];
     }

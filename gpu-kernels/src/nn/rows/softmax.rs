@@ -4,9 +4,10 @@ use device::{CrossEntropy, Softmax};
 use gpu_runtime::Result;
 use gpu_runtime::prelude::*;
 
-use super::plan::{Plan, Teams};
+use super::pieces::{Pieces, launch_twice, run_in_pieces};
+use super::plan::{Choice, Plan, Teams};
 use super::staged::run_staged;
-use super::team::{BLOCK, CLUSTER, Rows, Team, WIDE_BLOCK};
+use super::team::{BLOCK, CLUSTER, Rows, Team, WIDE_BLOCK, Words};
 use crate::nn::{Real, count_rows, expect_len};
 
 /// The softmax of each row of `x`.
@@ -20,7 +21,8 @@ pub fn softmax<T: Real>(
 ) -> Result<()> {
     let (x, mut out) = (x.as_view(), out.as_view_mut());
     expect_len("softmax", "out", out.len(), x.len())?;
-    let Plan { teams, rows, shape } = Plan::new::<T>("softmax", x.len(), columns, launcher.capabilities(), true)?;
+    let Plan { teams, rows, shape } =
+        Plan::new::<T>("softmax", x.len(), columns, launcher.capabilities(), Choice::All)?;
     launcher.discard(&mut out)?;
     with_type!(T as U => {
         let kernel = match teams {
@@ -30,6 +32,11 @@ pub fn softmax<T: Real>(
             Teams::InBlock { stretches: true } => softmax_rows::<U, true>,
             Teams::InCluster { stretches: false } => softmax_wide_rows::<U, false>,
             Teams::InCluster { stretches: true } => softmax_wide_rows::<U, true>,
+            Teams::InPieces => {
+                return launch_twice(launcher, rows, out.cast(), |arrivals, summaries, out| {
+                    softmax_pieces::<U>(launcher.with_shape(shape), x.cast(), rows, arrivals, summaries, out)
+                });
+            }
         };
         kernel(launcher.with_shape(shape), x.cast(), rows, out.cast())
     })
@@ -52,7 +59,7 @@ pub fn cross_entropy<T: Real>(
         expect_len("cross_entropy", "gradient", gradient.len(), logits.len())?;
     }
     let Plan { teams, rows, shape } =
-        Plan::new::<T>("cross_entropy", logits.len(), classes, launcher.capabilities(), false)?;
+        Plan::new::<T>("cross_entropy", logits.len(), classes, launcher.capabilities(), Choice::AloneOrInBlock)?;
     launcher.discard(&mut losses)?;
     launcher.discard(&mut gradient)?;
     with_type!(T as U => {
@@ -82,6 +89,11 @@ fn softmax_rows_alone<T: Real>(x: &[T], rows: Rows, out: &mut [T]) {
 )]
 fn softmax_wide_rows<T: Real, const STRETCHES: bool>(x: &[T], rows: Rows, out: &mut [T]) {
     Team::new(rows).run(STRETCHES, Softmax, x, out);
+}
+
+#[kernel(block = BLOCK, resident = 3, simulated_on_cpu, for T in [f32, f16, bf16])]
+fn softmax_pieces<T: Real>(x: &[T], rows: Rows, arrivals: &[Atomic<u64>], summaries: &mut [Words], out: &mut [T]) {
+    run_in_pieces(rows, Pieces { arrivals, summaries }, Softmax, x, out);
 }
 
 #[kernel(block = BLOCK, resident = 3, simulated_on_cpu, for T in [f32, f16, bf16])]

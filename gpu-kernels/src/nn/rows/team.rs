@@ -14,6 +14,8 @@ mod device {
     pub const CLUSTER: usize = 8;
     /// The adjacent elements that a thread moves at once.
     pub const PACKET: usize = 8;
+    /// What it moves of rows that are whole packets only of half that size.
+    pub const QUAD: usize = 4;
     /// The elements that it keeps in registers, if it moves packets and if it moves them one by one.
     pub const HELD: usize = 32;
     const FEW: usize = 8;
@@ -24,6 +26,9 @@ mod device {
     /// The columns of a row, the base 2 logarithm of its team's size, about how many elements a block takes, and how
     /// far ahead of those it prefetches.
     pub type Rows = [u32; 4];
+
+    /// Room for any summary.
+    pub type Words = [f32; 4];
 
     #[derive(Clone, Copy)]
     pub struct Team {
@@ -63,8 +68,13 @@ mod device {
         ) -> O::Summary {
             let lead = masked::lead::<PACKET, T>(x, 0);
             let are_alike = (out.is_empty() | (lead == masked::lead::<PACKET, T>(out, 0))) & operation.is_aligned();
+            // Only the commonest kernel is given the code for them.
+            let takes_quads = !stretches && cluster::size() == 1 && self.columns as usize <= self.size * HELD;
             if are_alike & (lead == 0) & self.columns.is_multiple_of(PACKET as u32) {
                 let body = Body::<PACKET, HELD> { skew: None, packets: self.columns / PACKET as u32, stretches };
+                self.run_on(body, operation, x, out)
+            } else if takes_quads && are_alike & (lead == 0) & self.columns.is_multiple_of(QUAD as u32) {
+                let body = Body::<QUAD, HELD> { skew: None, packets: self.columns / QUAD as u32, stretches };
                 self.run_on(body, operation, x, out)
             } else if are_alike & (self.size >= LEAST_SKEWED) {
                 let skew = masked::lead::<PACKET, T>(x, self.start()) as u32;
@@ -128,6 +138,9 @@ mod device {
                 own = earlier.map_or(own, |earlier| O::merge(earlier, own));
             }
             let of_row = self.reduce(edges.map_or(own, |edges| O::merge(own, edges.0)), O::merge);
+            if !operation.rewrites() {
+                return of_row;
+            }
 
             if let Some((_, held)) = edges {
                 let mut out = masked::PacketsMut::<T, 1>::at(out, self.start(), self.columns);
@@ -187,12 +200,8 @@ mod device {
             }
             if cluster::size() > 1 && self.size > block::size() {
                 let count = self.size / block::size();
-                // SAFETY: a summary is no more than four `f32`.
-                let of_teammate = unsafe {
-                    let own = std::mem::transmute_copy::<Padded<S>, [f32; 4]>(&Padded(merged, [0.0; 4]));
-                    std::mem::transmute_copy::<[f32; 4], S>(&tensor::exchange(own, teammate(cluster::rank(), count)))
-                };
-                merged = among_lanes(count, of_teammate, &merge);
+                let of_teammate = tensor::exchange(to_words(merged), teammate(cluster::rank(), count));
+                merged = among_lanes(count, from_words(of_teammate), &merge);
             }
             merged
         }
@@ -217,7 +226,17 @@ mod device {
     }
 
     #[repr(C)]
-    struct Padded<S>(S, [f32; 4]);
+    struct Padded<S>(S, Words);
+
+    pub fn to_words<S>(summary: S) -> Words {
+        // SAFETY: a summary is up to four `f32`, and the padding supplies the rest.
+        unsafe { std::mem::transmute_copy(&Padded(summary, [0.0; 4])) }
+    }
+
+    pub fn from_words<S>(words: Words) -> S {
+        // SAFETY: a summary is up to four `f32`.
+        unsafe { std::mem::transmute_copy(&words) }
+    }
 
     /// Of the group of `count` that holds `member`, the one that the caller's lane stands for.
     fn teammate(member: usize, count: usize) -> usize {
