@@ -77,75 +77,86 @@ mod device {
         }
     }
 
-    /// A thread's share in bringing one factor to the panels.
+    /// A thread's share in bringing one factor to the panels: two quads in each step.
     pub struct Feed<'a, T, const SIDE: usize> {
         /// From the part's first line and depth on.
         elements: &'a [T],
-        along_depth: bool,
-        stride: u32,
-        lines: u32,
-        depth: u32,
-        /// The same as quads, if they `are_aligned`.
+        /// The same as quads, if they `are_aligned`. Distances in memory are then counted in those.
         quads: masked::Packets<'a, T, 4>,
         are_aligned: bool,
+        along_depth: bool,
+        /// Where its first quad starts, how much later the second, and how far both move in a step.
+        start: usize,
+        gap: usize,
+        advance: usize,
+        /// The lines from its first quad on, and the depth from each quad on, or none if its line is outside.
+        lines: u32,
+        depths: [u32; 2],
+        /// Of its first element in a panel.
+        slot: usize,
     }
 
     impl<'a, T: Real, const SIDE: usize> Feed<'a, T, SIDE> {
         pub fn new(all: &'a [T], factor: Factor, [lines, depth]: [u32; 2], part: Part, first_line: u32) -> Self {
-            let (start, stride) = (factor.line(part, [lines, depth], first_line).0, factor.stride);
-            let elements = all.get(start..).unwrap_or(&all[..0]);
+            let elements = all.get(factor.line(part, [lines, depth], first_line).0..).unwrap_or(&all[..0]);
             let are_aligned =
-                masked::is_whole::<4, T>(elements) & stride.is_multiple_of(4) & (elements.len() < 1 << 33);
+                masked::is_whole::<4, T>(elements) & factor.stride.is_multiple_of(4) & (elements.len() < 1 << 33);
+            let (along_depth, lines) = (factor.along_depth == 1, lines.saturating_sub(first_line));
+            let distance = |(line, k): (usize, usize)| {
+                let [row, column] = factor.stored(line as u32, k as u32);
+                (row as usize * factor.stride as usize + column as usize) >> if are_aligned { 2 } else { 0 }
+            };
+            let places = [0, 256].map(|offset| Self::place(along_depth, thread::index() + offset));
             Self {
                 elements,
-                along_depth: factor.along_depth == 1,
-                stride,
-                lines: lines.saturating_sub(first_line),
-                depth: part.depth,
                 quads: masked::Packets::new(if are_aligned { elements } else { &all[..0] }, 0, u32::MAX),
                 are_aligned,
+                along_depth,
+                start: distance(places[0]),
+                gap: distance(Self::place(along_depth, 256)),
+                advance: distance((0, Panels::<SIDE>::DEPTH)),
+                lines: lines.saturating_sub(places[0].0 as u32),
+                depths: places
+                    .map(|(line, k)| if (line as u32) < lines { part.depth.saturating_sub(k as u32) } else { 0 }),
+                slot: 4 * Panels::<SIDE>::index(0, places[0].1, 0) + places[0].0,
             }
         }
 
         /// What lies past the lines or the depth is zeros.
         pub fn fetch(&self, step: u32) -> [[T; 4]; 2] {
-            let stored = |quad: usize| {
-                let (line, k) = Self::place(self.along_depth, quad);
-                let (line, k) = (line as u32, step * Panels::<SIDE>::DEPTH as u32 + k as u32);
-                let is_inside = (line < self.lines) & (k < self.depth);
-                if self.along_depth { (line, k, is_inside) } else { (k, line, is_inside) }
-            };
+            let start = |quad: usize| self.start + step as usize * self.advance + quad * self.gap;
+            let done = step * Panels::<SIDE>::DEPTH as u32;
             if self.are_aligned {
-                return [0, 1].map(stored).map(|(row, column, is_inside)| {
-                    self.quads.get(if is_inside { row * (self.stride / 4) + column / 4 } else { u32::MAX })
-                });
+                return [0, 1]
+                    .map(|quad| self.quads.get(if done < self.depths[quad] { start(quad) as u32 } else { u32::MAX }));
             }
-            [0, 1].map(stored).map(|(row, column, is_inside)| {
-                let count =
-                    if is_inside { (if self.along_depth { self.depth } else { self.lines }) - column } else { 0 };
-                let start = row as usize * self.stride as usize + column as usize;
-                let from = masked::Packets::<T, 1>::at(self.elements, start, count);
+            [0, 1].map(|quad| {
+                let depth = self.depths[quad].saturating_sub(done);
+                let count = if self.along_depth | (depth == 0) { depth } else { self.lines };
+                let from = masked::Packets::<T, 1>::at(self.elements, start(quad), count);
                 std::array::from_fn(|i| from.get(i as u32)[0])
             })
         }
 
         pub fn stash(&self, fetched: [[T; 4]; 2], panels: &mut Panels<SIDE>, panel: usize) {
-            for (quad, values) in fetched.into_iter().enumerate() {
-                if self.along_depth {
-                    let (line, k) = Self::place(true, quad);
-                    for (i, value) in values.into_iter().enumerate() {
-                        panels.0[Panels::<SIDE>::index(panel, k + i, line / 4)].0[line % 4] = value.widen();
-                    }
-                } else {
-                    let (line, k) = Self::place(false, quad);
-                    panels.0[Panels::<SIDE>::index(panel, k, line / 4)] = Quad(values.map(T::widen));
+            let index = |along_depth: bool, quad: usize, deeper: usize| {
+                let (line, k) = Self::place(along_depth, 256 * quad);
+                self.slot / 4 + Panels::<SIDE>::index(panel, k + deeper, line / 4)
+            };
+            if self.along_depth {
+                #[unroll]
+                for i in 0..8 {
+                    panels.0[index(true, i / 4, i % 4)].0[self.slot % 4] = fetched[i / 4][i % 4].widen();
+                }
+            } else {
+                for (quad, values) in fetched.into_iter().enumerate() {
+                    panels.0[index(false, quad, 0)] = Quad(values.map(T::widen));
                 }
             }
         }
 
-        /// The line and the depth at which one of the thread's quads starts. Neighbours read adjacent memory.
-        fn place(along_depth: bool, quad: usize) -> (usize, usize) {
-            let index = thread::index() + 256 * quad;
+        /// The line and the depth at which one of a step's quads starts. Neighbours read adjacent memory.
+        fn place(along_depth: bool, index: usize) -> (usize, usize) {
             match along_depth {
                 true => (index / 4 % SIDE, index / 4 / SIDE * 16 + index % 4 * 4),
                 false => (index % (SIDE / 4) * 4, index / (SIDE / 4)),
