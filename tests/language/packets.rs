@@ -29,6 +29,25 @@ fn packets_start_after_the_lead_and_end_with_the_slice() {
 }
 
 #[test]
+fn the_lead_in_shared_memory_is_the_same_whether_or_not_the_compiler_knows_the_place() {
+    #[kernel(block = 1)]
+    fn leads(zero: usize, out: &mut [[u64; 2]]) {
+        let halves = shared::<[u16; 32]>();
+        #[unroll]
+        for start in 0..10 {
+            out[start] = [start, start + zero].map(|start| masked::lead::<8, u16>(halves, start) as u64);
+        }
+    }
+
+    on_each_device(|device| {
+        let mut out = device.zeros(10)?;
+        leads(device.with_shape(Shape::grid(1)), 0, &mut out)?;
+        assert_eq!(out.to_vec()?, [0, 7, 6, 5, 4, 3, 2, 1, 0, 7].map(|lead| [lead; 2]));
+        Ok(())
+    });
+}
+
+#[test]
 fn halves_that_share_a_register_change_apart() {
     #[device]
     fn churn(mut held: [u16; 4], other: [u16; 4]) -> [u16; 4] {

@@ -134,6 +134,29 @@ fn by_warpgroups() {
     check_method::<F16>(Method::Groups64, &[BATCHED, Case::new([300, 40, 40], [false, true])]);
 }
 
+/// A cluster takes part after part of these, and keeps the right factor's tiles. Its stores hold up its arrivals.
+#[test]
+fn tall_products_by_warpgroups() {
+    on_each_device(|device| {
+        let plan = Some(Plan { method: Method::Groups64, splits: 1 });
+        if device.kind() == DeviceKind::Cpu {
+            return Case::new([2310, 8, 8], [false, true]).check::<Bf16>(device, plan);
+        }
+        if !device.capabilities().has_tensor_maps {
+            return Ok(());
+        }
+        for sizes in [[150_001, 8, 40], [70_001, 5, 128], [70_001, 8, 136]] {
+            Case::new(sizes, [false, true]).check::<Bf16>(device, plan)?;
+        }
+        let (ones, mut out) = (device.upload(&vec![bf16::ONE; 750_000 * 64])?, device.zeros(750_000 * 64)?);
+        for _ in 0..500 {
+            matmul(device, Matrix::new(&ones, 750_000, 64), Matrix::new(&ones.slice(..64 * 64), 64, 64), &mut out)?;
+        }
+        assert!(out.to_vec()?.iter().all(|sum| sum.to_f32() == 64.0));
+        Ok(())
+    });
+}
+
 #[test]
 fn by_wide_warpgroups() {
     check_method::<Bf16>(Method::Groups256, &[Case::new([200, 248, 24], [false, true])]);

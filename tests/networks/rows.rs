@@ -7,7 +7,7 @@ use gpu_kernels::nn::rows::*;
 use crate::support::*;
 
 /// Rows, columns, and how far the views are from aligned.
-const SHAPES: [(usize, usize, usize); 36] = [
+const SHAPES: [(usize, usize, usize); 40] = [
     (300, 7, 1),
     (140, 33, 0),
     (67, 100, 0),
@@ -44,6 +44,10 @@ const SHAPES: [(usize, usize, usize); 36] = [
     (19, 273, 0),
     (9, 300, 0),
     (3, 8207, 0),
+    (300, 22, 0),
+    (17, 701, 1),
+    (17, 895, 0),
+    (9, 897, 0),
 ];
 
 for_each_type!(softmax_at_any_shape, norms_at_any_shape, cross_entropy_and_its_gradient, edge_values);
@@ -132,13 +136,16 @@ fn edge_values<T: Real>(device: &Device) -> Result<()> {
 }
 
 #[test]
-fn a_thread_takes_several_of_very_many_short_rows() {
+fn a_team_takes_several_of_very_many_short_rows() {
     on_each_device(|device| {
-        let (rows, columns) = (280_001, 3);
-        let x = Data::<f16>::random(device, rows * columns, 0, -4.0..4.0);
-        let mut out = Data::poisoned(device, rows * columns, 0);
-        softmax(device, &x, columns, &mut out)?;
-        out.assert_close(&by_rows(&x, columns, softmax_of), 0.0, columns);
+        let is_gpu = matches!(device.kind(), gpu_runtime::DeviceKind::Cuda(_));
+        for (rows, columns) in [(280_001, 3), (280_001, 21), (20_001, 273)].into_iter().take(if is_gpu { 3 } else { 1 })
+        {
+            let x = Data::<f16>::random(device, rows * columns, 0, -4.0..4.0);
+            let mut out = Data::poisoned(device, rows * columns, 0);
+            softmax(device, &x, columns, &mut out)?;
+            out.assert_close(&by_rows(&x, columns, softmax_of), 0.0, columns);
+        }
         Ok(())
     });
 }

@@ -2,6 +2,7 @@
 
 use super::Builder;
 use crate::ir::*;
+use crate::shared_memory::ALIGN;
 
 /// The most bytes that one access moves.
 const WIDEST: u64 = 16;
@@ -135,6 +136,19 @@ impl Builder {
         let to = Access { address: self.resolve(to.address), guard: self.resolve(to.guard) };
         if to.guard != self.boolean(false) {
             self.push(Action::Store(to, values));
+        }
+    }
+
+    /// A number that equals `value` modulo [`ALIGN`], if that is a fixed place in shared memory or its negation.
+    pub(super) fn shared_residue(&self, value: Value) -> Option<u64> {
+        let Definition { operator, operands: [a, b, _], .. } = self.kernel.values[value.0];
+        match operator {
+            Operator::Bitcast => match self.memory_at(a) {
+                (Some(Memory::Shared(..) | Memory::DynamicShared), offset) => Some(offset as u64 % ALIGN),
+                _ => None,
+            },
+            Operator::Subtract => Some(self.kernel.constant(a)?.wrapping_sub(self.shared_residue(b)?)),
+            _ => None,
         }
     }
 

@@ -5,6 +5,7 @@
 use super::Builder;
 use crate::ir::Operator::*;
 use crate::ir::{Definition, Type, Value, fold};
+use crate::shared_memory::ALIGN;
 
 impl Builder {
     /// The simplest value that equals `definition` here.
@@ -139,6 +140,8 @@ impl Builder {
             (Xor, _) if bits == ty.mask() => self.unary(Not, a),
             (And, _) if bits == ty.mask() => a,
             (And, _) if bits & (bits + 1) == 0 && range.low >= 0 && range.high <= ty.integer(bits) => a,
+            // ptxas does not know where shared memory starts, and would test its alignment.
+            (And, ..ALIGN) if let Some(residue) = self.shared_residue(a) => self.constant(ty, residue & bits),
             (Subtract, _) => self.with_constant(Add, a, bits.wrapping_neg()),
             (Add | Offset | Multiply | And | Or | Xor, _) if inner == operator && self.kernel.constant(y).is_some() => {
                 let merged = self.binary(if matches!(operator, Offset) { Add } else { operator }, y, b);

@@ -44,7 +44,7 @@ impl Barrier {
     /// Arrives at the same barrier in the cluster's block with this rank, to say that the caller has done its reading.
     ///
     /// # Safety
-    /// As for [`Self::arrive`], and that block has not ended.
+    /// As for [`Self::arrive`], and that block waits for this phase, or at a later `cluster::sync`, before it ends.
     pub unsafe fn arrive_in(&self, rank: usize) {
         if has(Target::Sm90a) {
             let template = "

@@ -9,7 +9,7 @@ use crate::{block, cluster, primitives, thread};
 #[repr(C, align(16))]
 struct Slot([f32; 4]);
 
-/// Waits for all threads of the cluster. Of what they did before, it publishes only what they did to [`Barrier`]s.
+/// Waits for all threads of the cluster. Of what they did before, it publishes only that they initialized [`Barrier`]s.
 pub fn meet() {
     if has(Target::Sm90a) {
         sm90a("barrier.cluster.arrive.relaxed; barrier.cluster.wait;", (), ());

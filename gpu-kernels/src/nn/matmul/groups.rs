@@ -25,7 +25,7 @@ pub fn multiply<T: Real + tensor::Operand, E: Epilogue<T>, const TILES: usize, c
     let (a, b) = (job.left.matrices(a, job.rows, job.depth), job.right.matrices(b, job.columns, job.depth));
     // After a shuffle, ptxas too knows that all lanes agree, and keeps addresses in its uniform registers.
     let (me, mut turn) = (warp::shuffle(warp::index(), 0) % 16, 0);
-    // SAFETY: the pipeline is used as it says, between two barriers of the cluster, and each warp has its own room.
+    // SAFETY: the pipeline is used as it says, after a barrier of the cluster, and each warp has its own room.
     unsafe {
         pipeline.initialize();
         let room = &mut rooms[2 * block::index() + me % 2];
@@ -33,6 +33,7 @@ pub fn multiply<T: Real + tensor::Operand, E: Epilogue<T>, const TILES: usize, c
         tensor::meet();
         if let Some(map) = map {
             for_each_part::<TILES>(job, |part| pipeline.fetch(&mut turn, &map, me == 8, job, part));
+            pipeline.drain(turn);
         } else {
             let (mut output, staging) = (Output { job, extra, partials, out }, &mut shared::<[Staging; 8]>()[me]);
             for_each_part::<TILES>(job, |part| {
@@ -47,8 +48,6 @@ pub fn multiply<T: Real + tensor::Operand, E: Epilogue<T>, const TILES: usize, c
             });
         }
     }
-    // The other block may still be arriving at this one's barriers.
-    tensor::meet();
 }
 
 #[device]
@@ -88,7 +87,11 @@ mod device {
             job: Job,
             part: Part,
         ) {
-            for step in 0..part.depth.div_ceil(tensor::Tile::<T>::COLUMNS) {
+            let steps = part.depth.div_ceil(tensor::Tile::<T>::COLUMNS);
+            // If all parts have one right factor, and a lap is whole parts, each stage keeps its first tile.
+            let is_shared = TILES == 1 && job.columns <= 64 && job.right.count == 1 && job.splits == 1;
+            let keeps_tiles = !is_left && is_shared && steps.is_power_of_two() && steps as usize <= STAGES;
+            for step in 0..steps {
                 let ((stage, lap), depth) = (Self::take(turn), part.first_depth + step * tensor::Tile::<T>::COLUMNS);
                 let left = |tile: u32| job.left.corner(part.batch, part.row + 64 * tile, depth);
                 let right = |tile: u32| job.right.corner(part.batch, part.column + 64 * tile, depth);
@@ -98,10 +101,24 @@ mod device {
                     match (is_left, are_side_by_side::<TILES>(job)) {
                         (true, true) => map.load_for_cluster(&mut self.lefts[stage], left, &self.filled[stage]),
                         (true, false) => map.load(&mut self.lefts[stage], left, &self.filled[stage]),
+                        (false, _) if keeps_tiles && lap > 0 => warp::once(|| self.filled[stage].arrive()),
                         (false, _) if TILES == 1 => map.load(&mut self.rights[stage], right, &self.filled[stage]),
                         (false, _) => map.load_for_cluster(&mut self.rights[stage], right, &self.filled[stage]),
                     }
                 }
+            }
+        }
+
+        /// Keeps the block until the last arrival from the other has come, which a relaxed barrier does not wait for.
+        ///
+        /// # Safety
+        /// The fetching warps call this last.
+        pub unsafe fn drain(&self, mut turn: u32) {
+            #[unroll(1)]
+            for _ in 0..STAGES {
+                let (stage, lap) = Self::take(&mut turn);
+                // SAFETY: it is the phase that another fetch would wait for.
+                unsafe { self.emptied[stage].wait(lap.wrapping_sub(1)) };
             }
         }
 
@@ -134,7 +151,7 @@ mod device {
 
         unsafe fn release(&self, turn: u32, was_taken: bool) {
             if was_taken & (warp::lane() < 2) {
-                // SAFETY: both blocks stay until the kernel's last barrier.
+                // SAFETY: both blocks stay until they are drained.
                 unsafe { self.emptied[turn as usize % STAGES].arrive_in(warp::lane()) };
             }
         }

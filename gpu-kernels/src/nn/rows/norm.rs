@@ -80,7 +80,7 @@ fn normalize_rows<T: Real, const STRETCHES: bool>(
 
 #[kernel(block = BLOCK, resident = 4, simulated_on_cpu, for T in [f32, f16, bf16])]
 fn normalize_short_rows<T: Real>(x: &[T], rows: Rows, gain: &[T], shift: &[T], epsilon: f32, out: &mut [T]) {
-    run_staged(Team::new(rows), Norm::new(gain, shift, epsilon), x, out);
+    run_staged(Team::new(rows), Norm::staged(gain, shift, epsilon), x, out);
 }
 
 #[kernel(block = 1, for T in [f32, f16, bf16])]
@@ -123,12 +123,14 @@ mod device {
 
     use crate::nn::Real;
     use crate::nn::rows::operation::{Columns, Loaded, Relative, RowOperation};
+    use crate::nn::rows::staged::padded;
     use crate::nn::rows::team::PACKET;
 
-    /// Layer norm, or RMS norm if `shift` is empty.
+    /// Layer norm, or RMS norm if it is made with an empty `shift`.
     pub struct Norm<'a, T> {
         gain: &'a [T],
         shift: &'a [T],
+        centres: bool,
         epsilon: f32,
     }
 
@@ -141,7 +143,7 @@ mod device {
         spread: f32,
     }
 
-    impl<'a, T> Norm<'a, T> {
+    impl<'a, T: Real> Norm<'a, T> {
         /// The first blocks ask for `gain` and `shift`, which would otherwise start from memory after the rows.
         pub fn new(gain: &'a [T], shift: &'a [T], epsilon: f32) -> Self {
             let start = block::position().x * 4096;
@@ -149,7 +151,12 @@ mod device {
                 masked::prefetch(gain, start, 4096);
                 masked::prefetch(shift, start, 4096);
             }
-            Self { gain, shift, epsilon }
+            Self { gain, shift, centres: !shift.is_empty(), epsilon }
+        }
+
+        pub fn staged(gain: &'a [T], shift: &'a [T], epsilon: f32) -> Self {
+            let (centres, [gain, shift]) = (!shift.is_empty(), padded([gain, shift]));
+            Self { gain, shift, centres, epsilon }
         }
     }
 
@@ -183,7 +190,7 @@ mod device {
         }
 
         fn rewrite<const N: usize>(&self, of_row: Moments, columns: Columns<N>, held: Relative<N>) -> [f32; N] {
-            let centre = if self.shift.is_empty() { 0.0 } else { of_row.mean };
+            let centre = if self.centres { of_row.mean } else { 0.0 };
             let (variance, offset) = (of_row.spread * hardware::reciprocal(of_row.count), of_row.mean - centre);
             let scale = hardware::reciprocal_sqrt(offset.mul_add(offset, variance) + self.epsilon);
             let normalized = held.values.map(|value| (value - centre) * scale);

@@ -64,8 +64,6 @@ mod device {
         Whole,
         /// They start this far into one, by less than 16 bytes. The slice is aligned, and has the next one too.
         Skewed(u32),
-        /// They are one, as far as the slice goes.
-        Ragged,
     }
 
     impl<const N: usize> Columns<N> {
@@ -79,7 +77,6 @@ mod device {
             match self.fit {
                 Fit::Whole => whole(self.packet),
                 Fit::Skewed(skew) => straddling([whole(self.packet), whole(self.packet + 1)], skew),
-                Fit::Ragged => masked::load(slice, self.first() as usize, N),
             }
         }
     }

@@ -4,7 +4,8 @@ use gpu_runtime::prelude::*;
 use gpu_runtime::{Capabilities, DeviceKind, Result};
 
 use super::pieces::PIECE;
-use super::team::{BLOCK, CLUSTER, HELD, LEAST_SKEWED, PACKET, QUAD, Rows, WIDE_BLOCK};
+use super::staged::{MOST_STAGED, STAGED_BYTES};
+use super::team::{BLOCK, CLUSTER, HELD, LEAST_SKEWED, PACKET, Rows, WIDE_BLOCK};
 use crate::nn::{count_rows, refusal};
 
 /// Positions in a row are counted in 32 bits.
@@ -27,7 +28,7 @@ pub(super) struct Plan {
 pub(super) enum Teams {
     /// Blocks of one thread, for the CPU, where threads that wait for each other are costly.
     Alone,
-    /// One or a few lanes, for rows that are very short, or short and not whole packets.
+    /// Up to a warp, for short rows that would fill its packets badly.
     Short,
     /// Up to a [`BLOCK`]. It `stretches` if a row is more than it holds.
     InBlock { stretches: bool },
@@ -54,7 +55,8 @@ impl Plan {
         let (wanted, has_all) = (threads_to_hold(columns), choice == Choice::All);
         let most = if has_all && device.sm >= 90 { WIDE_BLOCK * CLUSTER } else { BLOCK };
         let (stretches, resident) = (wanted > most, device.multiprocessors * RESIDENT_THREADS);
-        let is_short = columns < HELD || wanted < LEAST_SKEWED && !columns.is_multiple_of(QUAD);
+        let is_nearly_full = wanted >= LEAST_SKEWED && 8 * columns >= 7 * wanted * HELD;
+        let is_short = columns < HELD || columns <= MOST_STAGED && !columns.is_multiple_of(PACKET) && !is_nearly_full;
         let (teams, team, block, cluster) = if device.kind == DeviceKind::Cpu {
             (Teams::Alone, 1, 1, 1)
         } else if has_all && is_short {
@@ -66,9 +68,13 @@ impl Plan {
         } else {
             (Teams::InBlock { stretches }, wanted.min(most), BLOCK, 1)
         };
-        // A thread takes several of the shortest rows in turn, if there are enough.
-        let turns = if teams == Teams::Short { (HELD / columns.max(1)).min(count / resident).max(1) } else { 1 };
-        let share = (turns * block * columns).div_ceil(team).min(block * (HELD + PACKET));
+        let (turns, share) = if teams == Teams::Short {
+            // A team takes several rows in turn, if there are enough.
+            let turns = (STAGED_BYTES / size_of::<T>() * team / columns.max(1)).min(count * team / resident).max(1);
+            (turns, turns * block / team * columns)
+        } else {
+            (1, (block * columns).div_ceil(team).min(block * (HELD + PACKET)))
+        };
         let ahead = (device.multiprocessors * share).max(AHEAD_BYTES / size_of::<T>());
         let shape = Shape::grid((count * team).div_ceil(turns * block).next_multiple_of(cluster));
         Ok(Self { teams, rows: [columns as u32, team.ilog2(), share as u32, ahead as u32], shape })
