@@ -23,20 +23,23 @@ use gpu_toolkit::measure::{Bench, Measure};
 use reference::relative_error;
 
 /// The first three of each list have targets of their own.
-const ROWS: [(usize, usize); 11] = [
+const ROWS: [(usize, usize); 14] = [
     (32768, 1024),
     (8192, 8192),
     (1024, 131_072),
+    (2_500_000, 13),
     (1_000_000, 40),
     (700_001, 53),
     (200_003, 197),
+    (100_003, 330),
     (50_000, 768),
     (9001, 3001),
     (3000, 12_288),
     (700, 50_257),
     (16, 200_000),
+    (3, 5_000_000),
 ];
-const PRODUCTS: [[usize; 3]; 11] = [
+const PRODUCTS: [[usize; 3]; 14] = [
     [1024; 3],
     [4096; 3],
     [8192; 3],
@@ -48,6 +51,9 @@ const PRODUCTS: [[usize; 3]; 11] = [
     [16, 11008, 4096],
     [256, 256, 32768],
     [200, 50257, 768],
+    [750_000, 40, 40],
+    [40, 40, 750_000],
+    [20000, 100, 100],
 ];
 
 fn main() -> Result<()> {

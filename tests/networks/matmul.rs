@@ -149,10 +149,13 @@ fn tall_products_by_warpgroups() {
             Case::new(sizes, [false, true]).check::<Bf16>(device, plan)?;
         }
         let (ones, mut out) = (device.upload(&vec![bf16::ONE; 750_000 * 64])?, device.zeros(750_000 * 64)?);
-        for _ in 0..500 {
-            matmul(device, Matrix::new(&ones, 750_000, 64), Matrix::new(&ones.slice(..64 * 64), 64, 64), &mut out)?;
+        for columns in [64, 128, 256] {
+            let (a, b) = (ones.slice(..ones.len() / columns * 64), ones.slice(..columns * 64));
+            for _ in 0..300 {
+                matmul(device, Matrix::new(&a, a.len() / 64, 64), Matrix::new(&b, 64, columns), &mut out)?;
+            }
+            assert!(out.to_vec()?.iter().all(|sum| sum.to_f32() == 64.0));
         }
-        assert!(out.to_vec()?.iter().all(|sum| sum.to_f32() == 64.0));
         Ok(())
     });
 }

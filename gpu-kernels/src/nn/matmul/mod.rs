@@ -151,7 +151,7 @@ pub fn matmul_by<K: Kernels>(
     let job = Job::new(plan, [batches, a.rows, b.columns, a.columns], left, right)?;
     let a = copy_of_a.as_ref().map_or(a.elements, Buffer::as_view);
     let b = copy_of_b.as_ref().map_or(b.elements, Buffer::as_view);
-    let blocks = plan.method.blocks(launcher.capabilities(), job.parts as usize);
+    let blocks = plan.method.blocks(launcher.capabilities(), job.parts as usize, job.columns as usize);
     launcher.discard(&mut out)?;
     if job.splits == 1 {
         let (mut none, launcher) = (launcher.scratch(0)?, launcher.with_shape(Shape::grid(blocks)));

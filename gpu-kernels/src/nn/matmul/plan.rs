@@ -39,6 +39,9 @@ pub struct Plan {
 const FINISH_CYCLES: f64 = 4500.0;
 const BYTES_PER_CYCLE: f64 = 2000.0;
 
+/// What device memory delivers of the factors in a cycle.
+const MEMORY_BYTES_PER_CYCLE: f64 = 1500.0;
+
 impl Plan {
     /// The plan that should take the least time, for these batches, rows, columns and depth.
     pub fn fastest<K: Kernels>(device: Capabilities, sizes: [usize; 4]) -> Self {
@@ -64,20 +67,26 @@ impl Plan {
         let (per_depth, fixed) = match self.method {
             Method::Plain => (0.0, 0.0),
             Method::Fma16 => (7.0, 700.0),
-            Method::Fma64 => (55.0, 1500.0),
+            Method::Fma64 => (50.0, 1500.0),
             Method::Fma128 => (170.0, 4000.0),
             Method::Warps => (14.0 * element_bytes as f64, 4000.0),
             Method::Groups64 => (3.5 * element_bytes as f64, 1200.0),
-            Method::Groups192 => (6.6 * element_bytes as f64, 2600.0),
+            Method::Groups192 => (6.2 * element_bytes as f64, 2600.0),
             Method::Groups256 => (8.0 * element_bytes as f64, 3000.0),
         };
         let ([down, across], stretch) = (self.method.part(columns), self.stretch(depth));
         let splits = depth.div_ceil(stretch).max(1) as f64;
         let parts = batches as f64 * rows.div_ceil(down) as f64 * columns.div_ceil(across) as f64 * splits;
-        let waves = (parts * self.method.cluster() as f64 / device.multiprocessors as f64).ceil();
+        let waves = parts * self.method.blocks_of_part(columns) as f64 / device.multiprocessors as f64;
         let partial_bytes = 8.0 * splits * batches as f64 * rows as f64 * columns as f64;
         let finish = if splits > 1.0 { FINISH_CYCLES + partial_bytes / BYTES_PER_CYCLE } else { 0.0 };
-        waves * (fixed + per_depth * stretch.min(depth) as f64) + finish
+        // Tensor cores store partial sums through shared memory.
+        let fixed = if splits > 1.0 && self.method.uses_tensor_cores() { 4.0 * fixed } else { fixed };
+        let factor_bytes = (rows as f64 + columns as f64) * depth as f64 * element_bytes as f64;
+        let (computing, fetching) = (per_depth * stretch.min(depth) as f64, factor_bytes / MEMORY_BYTES_PER_CYCLE);
+        let wave =
+            |fullness: f64| if fullness > 0.0 { fixed + computing.max(fetching * fullness / waves) } else { 0.0 };
+        waves.floor() * wave(1.0) + wave(waves.fract()) + finish
     }
 }
 
@@ -92,7 +101,7 @@ impl Method {
             Self::Plain => [4, 8],
             Self::Fma16 => [16, 16],
             Self::Fma64 => [64, 64],
-            Self::Groups64 if columns <= 64 => [256, 64],
+            Self::Groups64 if columns <= 64 => [128, 64],
             Self::Fma128 | Self::Warps | Self::Groups64 => [128, 128],
             Self::Groups192 => [256, 192],
             Self::Groups256 => [256, 256],
@@ -100,12 +109,12 @@ impl Method {
     }
 
     /// A cluster stays and takes part after part, so that it fetches one while it stores the last.
-    pub(super) fn blocks(self, device: Capabilities, parts: usize) -> usize {
+    pub(super) fn blocks(self, device: Capabilities, parts: usize, columns: usize) -> usize {
         // A block that has looped 1,024 times leaves if a check has failed, and one of a pair must not.
         let clusters = (device.multiprocessors / 2).max(parts.div_ceil(1000));
         match self {
             Self::Plain => parts.div_ceil(256),
-            _ if self.uses_warpgroups() => 2 * parts.min(clusters),
+            _ if self.uses_warpgroups() => 2 * (parts * self.blocks_of_part(columns)).div_ceil(2).min(clusters),
             _ => parts,
         }
     }
@@ -114,8 +123,8 @@ impl Method {
         matches!(self, Self::Groups64 | Self::Groups192 | Self::Groups256)
     }
 
-    fn cluster(self) -> usize {
-        if self.uses_warpgroups() { 2 } else { 1 }
+    fn blocks_of_part(self, columns: usize) -> usize {
+        if self.uses_warpgroups() && !(self == Self::Groups64 && columns <= 64) { 2 } else { 1 }
     }
 
     fn suits(self, device: Capabilities) -> bool {
