@@ -5,6 +5,10 @@ pub mod fragments;
 pub mod measure;
 pub mod sample;
 
+// The example `train` needs these. A dev-dependency can't be optional, so it would slow the build of every example.
+#[cfg(feature = "nn")]
+use {anyhow as _, indicatif as _, pico_args as _, safetensors as _, tempfile as _};
+
 use gpu_runtime::{Device, DeviceKind};
 
 /// The CPU, the simulator, and the [GPU](gpu) if there is one. Each has a new stream, so tests can run side by side.

@@ -50,6 +50,27 @@ impl<T: Float> T {
         primitives::mul_add(self, factor, addend)
     }
 
+    // These may be reordered, but are not, so that every device gives the same bits.
+    pub fn algebraic_add(self, other: T) -> T {
+        self + other
+    }
+
+    pub fn algebraic_sub(self, other: T) -> T {
+        self - other
+    }
+
+    pub fn algebraic_mul(self, other: T) -> T {
+        self * other
+    }
+
+    pub fn algebraic_div(self, other: T) -> T {
+        self / other
+    }
+
+    pub fn algebraic_rem(self, other: T) -> T {
+        self % other
+    }
+
     pub fn round(self) -> T {
         // Just under a half, so that the number just under a half is not carried up.
         (self + (0.5 - 0.25 * T::EPSILON).copysign(self)).trunc()

@@ -121,11 +121,11 @@ impl<T: Half> T {
     }
 
     pub fn max(self, other: T) -> T {
-        if other > self { other } else { self }
+        if self.is_nan() | (other > self) { other } else { self }
     }
 
     pub fn min(self, other: T) -> T {
-        if other < self { other } else { self }
+        if self.is_nan() | (other < self) { other } else { self }
     }
 
     pub fn clamp(self, min: T, max: T) -> T {

@@ -10,6 +10,14 @@ impl bool {
     pub fn then_some<T>(self, value: T) -> Option<T> {
         if self { Some(value) } else { None }
     }
+
+    pub fn ok_or<E>(self, error: E) -> Result<(), E> {
+        self.then_some(()).ok_or(error)
+    }
+
+    pub fn ok_or_else<E>(self, error: impl FnOnce() -> E) -> Result<(), E> {
+        self.then_some(()).ok_or_else(error)
+    }
 }
 
 impl<T: Integer> T {
@@ -87,6 +95,22 @@ impl<T: Integer> T {
 
     pub fn trailing_ones(self) -> u32 {
         (!self).trailing_zeros()
+    }
+
+    pub fn highest_one(self) -> Option<u32> {
+        (self != 0).then_some(T::BITS - 1 - self.leading_zeros())
+    }
+
+    pub fn lowest_one(self) -> Option<u32> {
+        (self != 0).then_some(self.trailing_zeros())
+    }
+
+    pub fn isolate_highest_one(self) -> T {
+        self & T::rotate_right(1, self.leading_zeros() + 1)
+    }
+
+    pub fn isolate_lowest_one(self) -> T {
+        self & (0 - self)
     }
 
     pub fn reverse_bits(self) -> T {
@@ -245,6 +269,10 @@ impl<T: Signed> T {
 }
 
 impl<T: Unsigned> T {
+    pub fn bit_width(self) -> u32 {
+        T::BITS - self.leading_zeros()
+    }
+
     pub fn div_ceil(self, divisor: T) -> T {
         self / divisor + (self % divisor != 0) as T
     }

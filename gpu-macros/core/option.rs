@@ -79,6 +79,10 @@ impl<T> Option<T> {
         if let Some(value) = self { change(value) } else { default() }
     }
 
+    pub fn map_or_default<U>(self, change: impl FnOnce(T) -> U) -> U {
+        self.map(change).unwrap_or_default()
+    }
+
     pub fn inspect(self, look: impl FnOnce(&T)) -> Self {
         self.as_ref().map(look);
         self

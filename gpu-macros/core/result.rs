@@ -51,6 +51,10 @@ impl<T, E> Result<T, E> {
         self.ok().map_or(default, change)
     }
 
+    pub fn map_or_default<U>(self, change: impl FnOnce(T) -> U) -> U {
+        self.ok().map_or_default(change)
+    }
+
     pub fn map_or_else<U>(self, default: impl FnOnce(E) -> U, change: impl FnOnce(T) -> U) -> U {
         match self {
             Ok(value) => change(value),

@@ -262,6 +262,18 @@ impl<T> [T] {
         self.get(..self.len() - suffix.len()).filter(|_| self.ends_with(suffix))
     }
 
+    pub fn strip_circumfix(&self, prefix: &[T], suffix: &[T]) -> Option<&[T]> {
+        self.strip_prefix(prefix)?.strip_suffix(suffix)
+    }
+
+    pub fn trim_prefix(&self, prefix: &[T]) -> &[T] {
+        self.strip_prefix(prefix).unwrap_or(self)
+    }
+
+    pub fn trim_suffix(&self, suffix: &[T]) -> &[T] {
+        self.strip_suffix(suffix).unwrap_or(self)
+    }
+
     pub fn swap(&mut self, first: usize, second: usize) {
         mem::swap(&mut self[first], &mut self[second]);
     }

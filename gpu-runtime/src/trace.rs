@@ -8,7 +8,7 @@ pub(crate) struct Span {
     #[cfg(feature = "tracing")]
     _span: tracing::span::EnteredSpan,
     #[cfg(feature = "nvtx")]
-    _range: Option<profiler::Range>,
+    _range: Option<nvtx::LocalRange>,
 }
 
 /// `tracing` wants a span's name and its field's as constants. A range's text is `$prefix` and the value.
@@ -19,7 +19,7 @@ macro_rules! span {
             #[cfg(feature = "tracing")]
             _span: tracing::debug_span!(target: "gpu_runtime", $name, $field = %_value).entered(),
             #[cfg(feature = "nvtx")]
-            _range: profiler::Range::start($prefix, &_value),
+            _range: profiler::range($prefix, &_value),
         }
     }};
 }
@@ -58,27 +58,17 @@ fn list<'a>(paths: impl Iterator<Item = &'a str> + Clone) -> impl Display {
 
 #[cfg(feature = "nvtx")]
 mod profiler {
+    use std::ffi::CString;
     use std::fmt::Display;
     use std::sync::LazyLock;
 
     /// A profiler names its library in this variable. Without one, a range would only cost its text.
     static IS_ATTACHED: LazyLock<bool> = LazyLock::new(|| std::env::var_os("NVTX_INJECTION64_PATH").is_some());
 
-    pub struct Range(());
-
-    impl Range {
-        pub fn start(prefix: &str, name: &dyn Display) -> Option<Self> {
-            IS_ATTACHED.then(|| {
-                // The text becomes a C string.
-                nvtx::range_push!("{prefix}{}", name.to_string().replace('\0', " "));
-                Self(())
-            })
-        }
-    }
-
-    impl Drop for Range {
-        fn drop(&mut self) {
-            nvtx::range_pop!();
-        }
+    pub fn range(prefix: &str, name: &dyn Display) -> Option<nvtx::LocalRange> {
+        IS_ATTACHED.then(|| {
+            let text = CString::new(format!("{prefix}{name}").replace('\0', " "));
+            nvtx::LocalRange::new(text.expect("no NUL is left"))
+        })
     }
 }

@@ -189,21 +189,18 @@ impl<T> AsViewMut<T> for ViewMut<'_, T> {
     }
 }
 
-#[diagnostic::do_not_recommend]
 impl<T, V: AsView<T>> AsView<T> for &V {
     fn as_view(&self) -> View<'_, T> {
         V::as_view(self)
     }
 }
 
-#[diagnostic::do_not_recommend]
 impl<T, V: AsView<T>> AsView<T> for &mut V {
     fn as_view(&self) -> View<'_, T> {
         V::as_view(self)
     }
 }
 
-#[diagnostic::do_not_recommend]
 impl<T, V: AsViewMut<T>> AsViewMut<T> for &mut V {
     fn as_view_mut(&mut self) -> ViewMut<'_, T> {
         V::as_view_mut(self)

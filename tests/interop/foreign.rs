@@ -37,7 +37,7 @@ fn null_and_misaligned_addresses_are_refused_unless_there_are_no_elements() -> R
             assert_refused(gpu.foreign(null::<f32>(), 1), "is 0x0, and must be a multiple of 4 other than 0");
             assert_refused(gpu.foreign_mut(without_provenance_mut::<f32>(0x102), 1), "is 0x102");
             assert_refused(gpu.foreign(null::<f32>(), usize::MAX), "overflows");
-            assert_eq!(gpu.foreign(null::<f32>(), 0)?.as_view().to_vec()?, []);
+            assert!(gpu.foreign(null::<f32>(), 0)?.as_view().to_vec()?.is_empty());
         }
     }
     Ok(())

@@ -137,6 +137,16 @@ agree!(option_methods, pairs(&[-1, 0, 3]), |p: [i32; 2]| -> [i32; 14] {
     std::array::from_fn(|i| if i < 9 { all[i].unwrap_or(-9) } else { rest[i - 9] })
 });
 
+agree!(conditions_become_results, [-1, 0, 3], |x: i32| -> [i32; 4] {
+    let checked = (x >= 0).ok_or(7);
+    [
+        checked.err().unwrap_or(-9),
+        (x > 0).ok_or_else(|| x * 2).err().unwrap_or(-9),
+        checked.map_or_default(|()| x + 1),
+        x.highest_one().map_or_default(|place| place as i32 + 1),
+    ]
+});
+
 agree!(transmutes_regroup_bytes, [0x0102_0304_3F80_0000, u64::MAX - 7], |x: u64| -> [u32; 4] {
     // SAFETY: any bytes are numbers.
     let (bytes, point): ([u8; 8], Point) = unsafe { (std::mem::transmute(x), std::mem::transmute(x)) };

@@ -23,7 +23,18 @@ fn fails(kind: u32, a: i32, b: i32, x: &[i32], out: &mut [i32]) {
                 0
             }
             8 => panic!("gave up at {i:03}"),
-            _ => 1,
+            9 => {
+                std::assert_matches!(a.checked_div(b), Some(half) if half > b);
+                0
+            }
+            10 => {
+                std::assert_matches!(a, 0..4 | 7, "{b} and {}", b + 1);
+                0
+            }
+            _ => {
+                std::assert_matches!(x.first(), Some(0));
+                1
+            }
         };
     }
 }
@@ -41,6 +52,8 @@ fn each_kind_of_failure_names_its_line_and_the_next_launch_works() {
         (6, 4, -3, "4 is not below -3"),
         (7, 4, 5, "left: (4, 0.5)\n right: (5, 0.5)"),
         (8, 0, 0, "gave up at 000"),
+        (9, 4, 2, "`left matches right` failed\n  left: Some(2)\n right: Some(half) if half > b"),
+        (10, 5, 1, "`left matches right` failed: 1 and 2\n  left: 5"),
     ];
     let source = include_str!("failures.rs");
     on_each_device(|device| {

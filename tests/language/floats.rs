@@ -24,6 +24,12 @@ macro_rules! for_each_type {
                 ]
             });
 
+            // Any order of evaluation is exact on these.
+            agree!(algebraic, crate::support::pairs(&[-8.0, 0.5, 2.0, 16.0]), |p: [$float; 2]| -> [$float; 5] {
+                let [a, b] = p;
+                [a.algebraic_add(b), a.algebraic_sub(b), a.algebraic_mul(b), a.algebraic_div(b), (a + 0.25).algebraic_rem(b)]
+            });
+
             agree!(tests_and_casts, edges(), |p: [$float; 2]| -> [i64; 16] {
                 let [a, b] = p;
                 [
@@ -39,13 +45,13 @@ for_each_type!(of_f32: f32, of_f64: f64);
 
 macro_rules! for_each_half {
     ($($name:ident: $half:ident),*) => {$(
-        agree!($name, pairs(&[0.0, -0.0, 1.0, 3.0, -0.333, 1e-6, 65000.0, 3e38, f32::NAN]), |p: [f32; 2]| -> [$half; 12] {
+        agree!($name, pairs(&[0.0, -0.0, 1.0, 3.0, -0.333, 1e-6, 65000.0, 3e38, f32::NAN]), |p: [f32; 2]| -> [$half; 13] {
             let [a, b] = p.map($half::from_f32);
             let mut c = a;
             c *= b;
-c += [a, b].iter().map(|x| x * x).sum::<$half>();
+            c += [a, b].iter().map(|x| x * x).sum::<$half>();
             let flags = (a < b) as u8 + 2 * (a == b) as u8 + 4 * a.is_finite() as u8;
-            [a, a + b, a - b, c + a, a / b, -a, a.max(b), a.signum(), [a, b, b].iter().sum(), flags.into(), $half::MAX, $half::EPSILON]
+            [a, a + b, a - b, c + a, a / b, -a, a.max(b), a.min(b), a.signum(), [a, b, b].iter().sum(), flags.into(), $half::MAX, $half::EPSILON]
         });
     )*};
 }

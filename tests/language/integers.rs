@@ -35,6 +35,12 @@ macro_rules! for_each_type {
                 ]
             });
 
+            agree!(outermost_ones, edges(), |p: [$int; 2]| -> [$int; 4] {
+                let bits = p[0] ^ p[1];
+                let or = |place: Option<u32>| place.unwrap_or(77) as $int;
+                [or(bits.highest_one()), or(bits.lowest_one()), bits.isolate_highest_one(), bits.isolate_lowest_one()]
+            });
+
             agree!(widening, edges(), |p: [$int; 2]| -> [u64; 4] {
                 let [a, b] = p;
                 let (signed, unsigned) = ((a as i64) << 13, (a as u64) << 13);
@@ -67,7 +73,7 @@ macro_rules! signed_only {
 
 macro_rules! unsigned_only {
     ($int:ident, $signed:ident) => {
-        agree!(multiples, edges(), |p: [$int; 2]| -> [$int; 12] {
+        agree!(multiples, edges(), |p: [$int; 2]| -> [$int; 13] {
             let [a, b] = p;
             let (low, high) = a.carrying_mul(b, a);
             [
@@ -76,6 +82,7 @@ macro_rules! unsigned_only {
                 a.is_multiple_of(b).into(),
                 a.checked_signed_diff(b).unwrap_or(77) as $int,
                 (a / 2).strict_add(b / 2),
+                a.bit_width() as $int,
                 a.is_power_of_two().into(),
                 a.checked_next_power_of_two().unwrap_or(77),
                 a.saturating_add_signed(b as $signed),

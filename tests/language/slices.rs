@@ -71,3 +71,13 @@ agree!(runs_separators_and_selection, arrays::<9>(), |a: [i32; 9]| -> [i32; 7] {
         a[..4].iter().fuse().cmp(&a[4..]) as i32 + a.iter().lt(&b) as i32 + a.first().copied().as_slice()[0],
     ]
 });
+
+agree!(ends_are_trimmed, (0..16).map(|bits| [0, 1, 2, 3].map(|place| bits >> place & 1)), |a: [i32; 4]| -> [i32; 4] {
+    let digits = |part: &[i32]| part.iter().fold(1, |number, bit| number * 2 + bit);
+    [
+        digits(a.trim_prefix(&[1, 0])),
+        digits(a.trim_suffix(&[1])),
+        a.strip_circumfix(&[1], &[0, 1]).map_or(-9, digits),
+        a.strip_circumfix(&a[..3], &a[2..]).map_or(-9, digits),
+    ]
+});

@@ -1,9 +1,11 @@
 //! Times the builds that a user of one kernel waits for.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
+
+use serde_json::Value;
 
 use crate::{Result, cargo, make_empty, run, workspace};
 
@@ -60,15 +62,17 @@ pub fn measure() -> Result {
     build("clean release build")?;
     fs::write(folder.join("main.rs"), PROGRAM.replace("a[i] + b[i]", "a[i] - b[i]"))?;
     build("rebuild after an edit of the kernel")?;
+    measure_expansion(&folder)?;
     let library = "gpu-kernels = { path = \"../../gpu-kernels\" }\n[workspace]";
     fs::write(folder.join("Cargo.toml"), manifest.replace("[workspace]", library))?;
-    build("adding gpu-kernels")?;
-    measure_expansion(&folder)
+    fs::write(folder.join("main.rs"), format!("use gpu_kernels as _;\n{PROGRAM}"))?;
+    build("adding gpu-kernels")
 }
 
 /// What `#[kernel]` adds to a run of rustc that stops after expanding, with the macros as a debug build has them.
 fn measure_expansion(folder: &Path) -> Result {
-    run(cargo(&["build", "--quiet", "--offline", "--package=gpu-runtime", "--target-dir=target"]).current_dir(folder))?;
+    let mut build = cargo(&["build", "--quiet", "--offline", "--message-format=json", "--target-dir=target"]);
+    let libraries = Vec::from_iter(run(build.current_dir(folder))?.lines().filter_map(artifact_folder));
     let expand = |attribute: &str, lines: usize| -> Result<f64> {
         let steps: String = (0..lines / 10).map(|step| TEN_LINES.replace('#', &step.to_string())).collect();
         let kernel = format!(
@@ -79,8 +83,8 @@ fn measure_expansion(folder: &Path) -> Result {
             format!("use gpu_runtime::prelude::*;\n#[device] fn load() {{}}\n{attribute} {kernel}"),
         )?;
         let mut rustc = Command::new("rustc");
-        rustc.args(["long.rs", "--edition=2024", "--crate-type=lib", "--emit=dep-info", "-Ltarget/debug/deps"]);
-        rustc.arg("--extern=gpu_runtime=target/debug/libgpu_runtime.rlib").current_dir(folder);
+        rustc.args(["long.rs", "--edition=2024", "--crate-type=lib", "--emit=dep-info", "--extern=gpu_runtime"]);
+        rustc.args(libraries.iter().map(|library| format!("-L{}", library.display()))).current_dir(folder);
         let time = |_| -> Result<f64> {
             let start = Instant::now();
             run(&mut rustc).map(|_| start.elapsed().as_secs_f64() * 1e3)
@@ -91,4 +95,10 @@ fn measure_expansion(folder: &Path) -> Result {
         println!("expansion of a kernel of {lines} lines: {:.0} ms", expand("#[kernel]", lines)? - expand("", lines)?);
     }
     Ok(())
+}
+
+/// Where a message of cargo's says that it put a crate.
+fn artifact_folder(message: &str) -> Option<PathBuf> {
+    let message: Value = serde_json::from_str(message).ok()?;
+    Some(Path::new(message["filenames"][0].as_str()?).parent()?.into())
 }

@@ -18,10 +18,9 @@ pub fn locate(model: &str, file: &str) -> Result<PathBuf> {
         ensure!(path.is_file(), "{} is missing", path.display());
         return Ok(path);
     }
-    let hub = hf_hub::api::sync::ApiBuilder::from_env().build()?;
-    hub.model(model.into())
-        .get(file)
-        .with_context(|| format!("`{model}` is no folder, and the hub does not give its {file}"))
+    let (owner, name) = hf_hub::split_id(model);
+    let download = hf_hub::HFClientSync::new()?.model(owner, name).download_file().filename(file).send();
+    download.with_context(|| format!("`{model}` is no folder, and the hub does not give its {file}"))
 }
 
 pub fn config(model: &str) -> Result<Config> {

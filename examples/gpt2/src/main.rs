@@ -9,7 +9,7 @@ use gpt2::{Precision, checkpoint};
 use gpu_kernels::nn::Real;
 use gpu_runtime::Instance;
 use gpu_runtime::prelude::*;
-use tokenizers::Tokenizer;
+use tokenizers::{DecodeOptions, EncodeOptions};
 
 const USAGE: &str = "usage: gpt2 [--model NAME_OR_FOLDER] [--tokens N] [--precision f32|f16|bf16] PROMPT";
 
@@ -37,8 +37,10 @@ where
     choose<T>: Instance,
 {
     let (config, path) = (checkpoint::config(name)?, checkpoint::locate(name, "tokenizer.json")?);
-    let tokenizer = Tokenizer::from_file(&path).map_err(|error| anyhow!("can't read {}: {error}", path.display()))?;
-    let given = tokenizer.encode(prompt, false).map_err(anyhow::Error::from_boxed)?.get_ids().to_vec();
+    let tokenizer = tokenizers::from_file(&path).map_err(|error| anyhow!("can't read {}: {error}", path.display()))?;
+    let encodings =
+        tokenizer.encode(prompt, &EncodeOptions::no_specials()).wait().map_err(anyhow::Error::from_boxed)?;
+    let given = encodings[0].ids();
     let (len, context) = (given.len(), config.context);
     let (&(mut token), earlier) = given.split_last().context("the prompt is empty")?;
     ensure!(
@@ -55,8 +57,8 @@ where
     (0..).zip(earlier).try_for_each(|(position, token)| model.step(*token, position))?;
     gpu.wait()?;
 
-    let (mut text, mut out, end) =
-        (tokenizer.decode_stream(false), std::io::stdout(), tokenizer.token_to_id("<|endoftext|>"));
+    let mut text = tokenizer.decode_stream(given.to_vec(), DecodeOptions::keep_specials());
+    let (mut out, end) = (std::io::stdout(), tokenizer.token_to_id("<|endoftext|>"));
     write!(out, "{prompt}")?;
     let (began, mut made) = (Instant::now(), 0);
     while made < count {
@@ -65,7 +67,7 @@ where
         if Some(token) == end {
             break;
         }
-        write!(out, "{}", text.step(token).map_err(anyhow::Error::from_boxed)?.unwrap_or_default())?;
+        write!(out, "{}", text.step(&[token]).map_err(anyhow::Error::from_boxed)?.unwrap_or_default())?;
         out.flush()?;
     }
     writeln!(out)?;

@@ -46,7 +46,7 @@ fn run(arguments: &[&str], damage: impl FnOnce(&Path) -> std::io::Result<()>) ->
 #[test]
 fn it_continues_a_text() {
     for precision in ["f32", "f16", "bf16"] {
-        assert_eq!(run(&["--tokens", "2", "--precision", precision, "a b"], |_| Ok(())).unwrap(), "a bc d\n");
+        assert_eq!(run(&["--tokens", "2", "--precision", precision, "a b"], |_| Ok(())).unwrap(), "a b c d\n");
     }
 }
 

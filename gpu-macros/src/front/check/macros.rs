@@ -1,29 +1,21 @@
 //! The macros of `std` that a kernel can have.
 
-use proc_macro2::{Ident, Span};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote_spanned};
+use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
-use syn::{Expr as Syntax, Token};
+use syn::{Expr as Syntax, LitStr, Token};
 
 use super::Checker;
 use crate::front::tree::*;
 use crate::front::types::{Goal, Operation, Ty};
 use crate::front::{Error, Result};
 
-/// The name of a macro, and its arguments as expressions. `matches!` comes as the `match` that it stands for.
+/// The name of a macro, and its arguments as expressions. One that takes a pattern comes as a `match`.
 pub(crate) fn macro_arguments(call: &syn::Macro) -> Result<(Ident, Vec<Syntax>)> {
     let name = call.path.segments[call.path.segments.len() - 1].ident.clone();
     let arguments = match name.to_string().trim_start_matches("debug_") {
-        "matches" => vec![call.parse_body_with(|input: syn::parse::ParseStream| {
-            let (subject, _, pattern) = (
-                input.parse::<Syntax>()?,
-                input.parse::<Token![,]>()?,
-                syn::Pat::parse_multi_with_leading_vert(input)?,
-            );
-            let guard = input.parse::<Option<Token![if]>>()?.map(|_| input.parse::<Syntax>()).transpose()?.into_iter();
-            input.parse::<Option<Token![,]>>()?;
-            syn::parse2(quote_spanned!(name.span()=> match (#subject) { #pattern #(if #guard)* => true, _ => false }))
-        })?],
+        "matches" | "assert_matches" => vec![call.parse_body_with(|input: ParseStream| as_match(&name, input))?],
         "panic" | "unreachable" | "todo" | "unimplemented" | "assert" | "assert_eq" | "assert_ne" | "print"
         | "println" => call.parse_body_with(Punctuated::<Syntax, Token![,]>::parse_terminated)?.into_iter().collect(),
         "vec" | "format" => {
@@ -47,6 +39,26 @@ pub(crate) fn macro_arguments(call: &syn::Macro) -> Result<(Ident, Vec<Syntax>)>
         }
     };
     Ok((name, arguments))
+}
+
+/// The `match` that `matches!` or `assert_matches!` stands for.
+fn as_match(name: &Ident, input: ParseStream) -> syn::Result<Syntax> {
+    let (subject, _, pattern) =
+        (input.parse::<Syntax>()?, input.parse::<Token![,]>()?, syn::Pat::parse_multi_with_leading_vert(input)?);
+    let guard = input.parse::<Option<Token![if]>>()?.map(|_| input.parse::<Syntax>()).transpose()?.into_iter();
+    let case = quote_spanned!(name.span()=> #pattern #(if #guard)*);
+    input.parse::<Option<Token![,]>>()?;
+    if name == "matches" {
+        return syn::parse2(quote_spanned!(name.span()=> match (#subject) { #case => true, _ => false }));
+    }
+    let (written, arguments) = (input.parse::<Option<LitStr>>()?, input.parse::<TokenStream>()?);
+    let remark = written.as_ref().map_or_default(|written| format!(": {}", written.value()));
+    let right = case.to_string().replace('{', "{{").replace('}', "}}");
+    let text = format!("assertion `left matches right` failed{remark}\n  left: {{__left:?}}\n right: {right}");
+    // Names in the message are looked up from the span of its literal.
+    let format = LitStr::new(&text, written.map_or(name.span(), |written| written.span()));
+    let left = Ident::new("__left", format.span());
+    syn::parse2(quote_spanned!(name.span()=> match (#subject) { #case => {}, ref #left => panic!(#format #arguments) }))
 }
 
 /// The names that a format string captures from its surroundings.
@@ -74,6 +86,7 @@ impl Checker<'_> {
         let (span, name) = (name.span(), name.to_string());
         let (kind, ty) = match (&*name, &arguments[..]) {
             ("matches", [matching]) => return self.infer(matching, None),
+            ("assert_matches" | "debug_assert_matches", [matching]) => (self.infer(matching, None)?.kind, Ty::unit()),
             ("print", message) => (Kind::Print(self.message("", message, "", span)?), Ty::unit()),
             ("println", message) => {
                 let mut message = self.message("", message, "", span)?;
