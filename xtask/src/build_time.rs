@@ -1,13 +1,13 @@
 //! Times the builds that a user of one kernel waits for.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
 use serde_json::Value;
 
-use crate::{Result, cargo, make_empty, run, workspace};
+use crate::{Result, build_messages, cargo, make_empty, run, workspace};
 
 const PROGRAM: &str = "\
 use gpu_runtime::prelude::*;
@@ -71,8 +71,9 @@ pub fn measure() -> Result {
 
 /// What `#[kernel]` adds to a run of rustc that stops after expanding, with the macros as a debug build has them.
 fn measure_expansion(folder: &Path) -> Result {
-    let mut build = cargo(&["build", "--quiet", "--offline", "--message-format=json", "--target-dir=target"]);
-    let libraries = Vec::from_iter(run(build.current_dir(folder))?.lines().filter_map(artifact_folder));
+    let messages =
+        build_messages(cargo(&["build", "--quiet", "--offline", "--target-dir=target"]).current_dir(folder))?;
+    let libraries = Vec::from_iter(messages.iter().filter_map(artifact_folder));
     let expand = |attribute: &str, lines: usize| -> Result<f64> {
         let steps: String = (0..lines / 10).map(|step| TEN_LINES.replace('#', &step.to_string())).collect();
         let kernel = format!(
@@ -98,7 +99,6 @@ fn measure_expansion(folder: &Path) -> Result {
 }
 
 /// Where a message of cargo's says that it put a crate.
-fn artifact_folder(message: &str) -> Option<PathBuf> {
-    let message: Value = serde_json::from_str(message).ok()?;
-    Some(Path::new(message["filenames"][0].as_str()?).parent()?.into())
+fn artifact_folder(message: &Value) -> Option<&Path> {
+    Path::new(message["filenames"][0].as_str()?).parent()
 }

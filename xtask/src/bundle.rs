@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::{Result, cargo, make_empty, run, workspace};
+use crate::{Result, build_messages, cargo, make_empty, run, workspace};
 
 /// These run the compiler, which that machine lacks.
 const NEED_CARGO: [&str; 2] = ["ui", "profiler"];
@@ -86,16 +86,15 @@ fn artifacts(mut build: Command, kind: &str, selection: &[String]) -> Result<Vec
     if selection.is_empty() {
         return Ok(Vec::new());
     }
-    let messages = run(build.arg("--message-format=json-render-diagnostics").args(selection))?;
-    let artifact = |line: &str| {
-        let message: Value = serde_json::from_str(line).ok()?;
+    let messages = build_messages(build.args(selection))?;
+    let artifact = |message: &Value| {
         let (_, name) = kind_and_name(&message["target"]).filter(|(built, _)| built == kind)?;
         Some(match message["executable"].as_str() {
             Some(executable) => (name, executable.into()),
             None => (format!("lib{name}.so"), message["filenames"][0].as_str()?.into()),
         })
     };
-    Ok(messages.lines().filter_map(artifact).collect())
+    Ok(messages.iter().filter_map(artifact).collect())
 }
 
 fn kind_and_name(target: &Value) -> Option<(String, String)> {

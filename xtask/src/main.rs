@@ -62,6 +62,12 @@ fn run(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?)
 }
 
+/// Runs a build, and gives what cargo says of it. Errors and warnings go to the terminal.
+fn build_messages(build: &mut Command) -> Result<Vec<serde_json::Value>> {
+    let lines = run(build.arg("--message-format=json-render-diagnostics"))?;
+    Ok(lines.lines().filter_map(|line| serde_json::from_str(line).ok()).collect())
+}
+
 fn make_empty(folder: &Path) -> Result {
     if folder.exists() {
         std::fs::remove_dir_all(folder)?;
