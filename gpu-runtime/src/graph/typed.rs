@@ -30,14 +30,12 @@ impl<V: HasLength<N>, const N: usize> HasLength<N> for &V {}
 #[diagnostic::do_not_recommend]
 impl<V: HasLength<N>, const N: usize> HasLength<N> for &mut V {}
 
-#[diagnostic::do_not_recommend]
 impl<T, V: AsView<T>, const N: usize> AsView<T> for Fixed<V, N> {
     fn as_view(&self) -> View<'_, T> {
         self.0.as_view()
     }
 }
 
-#[diagnostic::do_not_recommend]
 impl<T, V: AsViewMut<T>, const N: usize> AsViewMut<T> for Fixed<V, N> {
     fn as_view_mut(&mut self) -> ViewMut<'_, T> {
         self.0.as_view_mut()

@@ -14,4 +14,11 @@ graph! {
     }
 }
 
+graph! {
+    BadFixed(x: [u32; 4], y: [f32; 4]) -> (out: [f32; 4], count: [u8; 4]) {
+        halve(x) -> out;
+        halve(y) -> count;
+    }
+}
+
 fn main() {}
